@@ -1,0 +1,22 @@
+"""Real-time 4K night vision for drones, on board."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import EnhanceError, InputError
+
+if TYPE_CHECKING:
+    from .enhancer import Enhancer
+    from .frame import Frame
+
+__all__ = ["EnhanceError", "Enhancer", "Frame", "InputError"]
+_LAZY = {"Enhancer": ".enhancer", "Frame": ".frame"}
+
+
+def __getattr__(name: str) -> Any:
+    # Importing Numba takes a third of a second, which `--help` and a mistyped command should not wait for.
+    if name in _LAZY:
+        return getattr(import_module(_LAZY[name], __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Back ends. Each turns a thumbnail into a transform, and knows nothing of files or cameras."""

@@ -1,0 +1,16 @@
+"""The exceptions that users meet. Each message is one line: the file or device, the cause, the remedy."""
+
+from __future__ import annotations
+
+
+class EnhanceError(Exception):
+    """A fault that the user can put right."""
+
+
+class InputError(EnhanceError, ValueError):
+    """A picture, file or setting that cannot be used."""
+
+
+def reason(error: BaseException) -> str:
+    """A library's error as a phrase, without the error number and path that `str` would add."""
+    return " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")

@@ -1,0 +1,59 @@
+"""The thumbnail: the mean of each square cell of a frame, as RGB in 0..1."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy import float32
+
+from .arithmetic import ONE, ZERO
+from .blocks import BLOCK_WIDTH, read_block
+from .compiler import kernel
+from .pixels import to_rgb
+from .surface import Surface
+from .threads import claim, run_shared, thread_count
+from .vector import LANES, halves, lane_sum, load, spread, store
+
+
+def make_thumbnail(source: Surface, cell: int, threads: int) -> np.ndarray:
+    """3 x rows x columns of float32. Codes are averaged first and converted after. `cell` is even."""
+    thumbnail = np.empty((3, -(-source.height // cell), -(-source.width // cell)), np.float32)
+    pitch = (source.width // BLOCK_WIDTH + 2) * BLOCK_WIDTH
+    threads = thread_count(threads, source.width * source.height // 4)
+    run_shared(_shrink, threads, 3 * pitch + 2 * LANES, source, cell, pitch, thumbnail)
+    return thumbnail
+
+
+@kernel
+def _shrink(counter: Any, sums: Any, source: Any, cell: int, pitch: int, thumbnail: Any) -> None:
+    # Loading from `ones_end - n` gives n ones and then zeros, which picks n lanes.
+    ones_end = 3 * pitch + LANES
+    store(sums, (ones_end - LANES, ones_end), 0, spread((ONE, ZERO)), 0)
+    while True:
+        row = claim(counter)
+        if row >= thumbnail.shape[1]:
+            return
+        top, bottom = row * cell, min((row + 1) * cell, source.height)
+        sums[: 3 * pitch] = 0
+        for y in range(top, bottom, 2):
+            lower_weight = ONE if y + 1 < bottom else ZERO
+            for x in range(0, source.width, BLOCK_WIDTH):
+                first, second, third, _ = read_block(source, x, y)
+                for component, start in ((first, 0), (second, pitch), (third, 2 * pitch)):
+                    columns = (start, start + LANES)
+                    upper, lower = halves(component)
+                    store(sums, columns, x, load(sums, columns, x) + upper + lower * lower_weight, 0)
+
+        for column in range(thumbnail.shape[2]):
+            left, right = column * cell, min((column + 1) * cell, source.width)
+            first_sum = second_sum = third_sum = spread((ZERO,))
+            for x in range(left, right, LANES):
+                inside = load(sums, (ones_end,), -min(right - x, LANES))
+                first_sum = first_sum + load(sums, (0,), x) * inside
+                second_sum = second_sum + load(sums, (pitch,), x) * inside
+                third_sum = third_sum + load(sums, (2 * pitch,), x) * inside
+            share = ONE / float32((right - left) * (bottom - top))
+            rgb = to_rgb(source, lane_sum(first_sum) * share, lane_sum(second_sum) * share, lane_sum(third_sum) * share)
+            for channel in range(3):
+                thumbnail[channel, row, column] = rgb[channel]

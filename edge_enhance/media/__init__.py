@@ -1,0 +1,1 @@
+"""Cameras, video files, stills and the demo scene, to and from `Frame`."""

@@ -1,0 +1,1 @@
+"""The PyTorch networks: the reference that every kernel is tested against. Needs the `train` extra."""
