@@ -7,6 +7,7 @@ from typing import Any
 from numpy import float32
 
 from .compiler import inline
+from .vector import in_order
 
 ZERO, HALF, ONE = float32(0), float32(0.5), float32(1)
 
@@ -17,11 +18,16 @@ def clamp(value: Any, low: Any, high: Any) -> Any:
 
 
 @inline
-def curve(value: Any, amount: Any) -> Any:
-    """U3LIE's curve. It keeps 0..1, and a negative `amount` brightens."""
+def _curve_step(value: Any, amount: Any) -> Any:
+    return in_order(value + amount * (value * value - value))
+
+
+@inline
+def curve(red: Any, green: Any, blue: Any, amounts: Any) -> Any:
+    """U3LIE's curve, with an amount for each colour. It keeps 0..1, and a negative amount brightens."""
     for _ in range(8):
-        value = value + amount * (value * value - value)
-    return value
+        red, green, blue = _curve_step(red, amounts[0]), _curve_step(green, amounts[1]), _curve_step(blue, amounts[2])
+    return red, green, blue
 
 
 @inline

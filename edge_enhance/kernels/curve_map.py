@@ -8,9 +8,9 @@ import numpy as np
 from numpy import float32
 
 from .arithmetic import HALF
-from .blocks import BLOCK_WIDTH
 from .compiler import inline, kernel, routine
 from .pixels import curve_block
+from .runs import BLOCK_WIDTH
 from .surface import Surface
 from .threads import claim, run_shared, thread_count
 from .vector import LANES, load, spread, store
@@ -70,4 +70,4 @@ def _apply(counter: Any, rows: Any, source: Any, target: Any, curve_map: Any, ce
                 red_amount = _amounts(rows, red, pitch, x, depth)
                 green_amount = _amounts(rows, green, pitch, x, depth)
                 blue_amount = _amounts(rows, blue, pitch, x, depth)
-                curve_block(source, target, x, y, red_amount, green_amount, blue_amount)
+                curve_block(source, target, x, y, (red_amount, green_amount, blue_amount))

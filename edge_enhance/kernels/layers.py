@@ -13,21 +13,18 @@ import numpy as np
 from numba.cpython.unsafe.tuple import tuple_setitem
 
 from .arithmetic import ONE, ZERO
-from .blocks import BLOCK_WIDTH
 from .compiler import inline, routine
+from .runs import BLOCK_WIDTH
 from .vector import LANES, REGISTER_COUNT, load, outer, spread, store
 
 WIDTH = 8
 LAYER_COUNT = 7
 HALO = 8
 """How far a pixel's map value depends on its neighbours (7), rounded up to keep blocks on even rows and columns."""
-STRIP = 384
+STRIP = 320
 """Columns that one strip yields. Wider strips waste less on the halo, until the rings outgrow the second-level cache."""
-import os
-
-ROWS = int(os.environ.get("ROWS", 3 if REGISTER_COUNT == 32 else 1))
+ROWS = 3 if REGISTER_COUNT == 32 else 1
 """Rows computed at once. Their sums for all eight outputs have to fit in registers."""
-STRIP = int(os.environ.get("STRIP", 384))
 
 # A row starts with one register of zeros: the left padding. An odd count of cache lines spreads rows over the cache.
 PITCH = ((LANES + STRIP + 2 * HALO + BLOCK_WIDTH + 15) // 16 | 1) * 16

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import tanh
-from .blocks import BLOCK_WIDTH, read_block, write_block
+from .blocks import read_block, write_block
 from .compiler import inline, kernel
 from .layers import HALO, LAYER_COUNT, PITCH, ROWS, SCRATCH_FLOATS, STRIP, advance, pad_right, ring_row
 from .pixels import curve_block, to_rgb
+from .runs import BLOCK_WIDTH
 from .surface import Surface
 from .threads import claim, run_shared, thread_count
 from .vector import LANES, load, store
@@ -64,7 +65,7 @@ def _write_rows(scratch: Any, source: Any, target: Any, y: int, start: int, end:
         if target.is_floats:
             write_block(target, x, y, (red, green, blue, blue))
         else:
-            curve_block(source, target, x, y, red, green, blue)
+            curve_block(source, target, x, y, (red, green, blue))
 
 
 @kernel

@@ -19,10 +19,10 @@ def to_rgb(surface: Any, first: Any, second: Any, third: Any) -> Any:
 
 
 @inline
-def curve_block(source: Any, target: Any, x: int, y: int, red_amount: Any, green_amount: Any, blue_amount: Any) -> None:
+def curve_block(source: Any, target: Any, x: int, y: int, amounts: Any) -> None:
     first, second, third, alpha = read_block(source, x, y)
     red, green, blue = to_rgb(source, first, second, third)
-    new_red, new_green, new_blue = curve(red, red_amount), curve(green, green_amount), curve(blue, blue_amount)
+    new_red, new_green, new_blue = curve(red, green, blue, amounts)
     if source.is_rgb:
         span = source.colour.luma_span
         first, second, third = new_red * span, new_green * span, new_blue * span

@@ -8,9 +8,10 @@ import numpy as np
 from numpy import float32
 
 from .arithmetic import ONE, ZERO
-from .blocks import BLOCK_WIDTH, read_block
+from .blocks import read_block, sum_blocks
 from .compiler import kernel
 from .pixels import to_rgb
+from .runs import BLOCK_WIDTH
 from .surface import Surface
 from .threads import claim, run_shared, thread_count
 from .vector import LANES, halves, lane_sum, load, spread, store
@@ -35,15 +36,18 @@ def _shrink(counter: Any, sums: Any, source: Any, cell: int, pitch: int, thumbna
         if row >= thumbnail.shape[1]:
             return
         top, bottom = row * cell, min((row + 1) * cell, source.height)
-        sums[: 3 * pitch] = 0
-        for y in range(top, bottom, 2):
-            lower_weight = ONE if y + 1 < bottom else ZERO
-            for x in range(0, source.width, BLOCK_WIDTH):
-                first, second, third, _ = read_block(source, x, y)
-                for component, start in ((first, 0), (second, pitch), (third, 2 * pitch)):
-                    columns = (start, start + LANES)
-                    upper, lower = halves(component)
-                    store(sums, columns, x, load(sums, columns, x) + upper + lower * lower_weight, 0)
+        for x in range(0, source.width, BLOCK_WIDTH):
+            first, second, third = sum_blocks(source, x, top, bottom)
+            if bottom % 2:  # An odd last row fills both rows of its block, so it was counted twice.
+                last = read_block(source, x, bottom - 1)
+                first, second, third = (
+                    first - halves(last[0])[0],
+                    second - halves(last[1])[0],
+                    third - halves(last[2])[0],
+                )
+            store(sums, (0, LANES), x, first, 0)
+            store(sums, (0, LANES), x + pitch, second, 0)
+            store(sums, (0, LANES), x + 2 * pitch, third, 0)
 
         for column in range(thumbnail.shape[2]):
             left, right = column * cell, min((column + 1) * cell, source.width)

@@ -18,6 +18,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 _FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
 REGISTER_COUNT = 16 if "+sse2" in _FEATURES and LANES < 16 else 32
+_REGISTER_CLASS = "v" if "+sse2" in _FEATURES else "w"
 
 INT = ir.IntType(32)
 REGISTER = ir.VectorType(ir.FloatType(), LANES)
@@ -155,6 +156,24 @@ def outer(_typing: Any, array: Any, offsets: Any, shift: Any, value: Any) -> Any
         result = Vector(len(offsets) * value.registers)
         return result(array, types.UniTuple(types.int64, len(offsets)), types.int64, value), generate
     return None
+
+
+@intrinsic
+def in_order(_typing: Any, value: Any) -> Any:
+    """`value`, computed at this point in the program.
+
+    LLVM would finish one register's chain of dependent steps before it starts the next, and the processor then idles
+    on their latency. An empty assembly statement on each register keeps the chains interleaved as they were written.
+    """
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        if not isinstance(value, Vector):
+            return arguments[0]
+        kind, tied = ir.FunctionType(REGISTER, [REGISTER]), f"={_REGISTER_CLASS},0"
+        registers = cgutils.unpack_tuple(builder, arguments[0])
+        return cgutils.pack_array(builder, [builder.asm(kind, "", tied, [one], True) for one in registers])
+
+    return value(value), generate
 
 
 @intrinsic

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import NamedTuple, Sequence
+from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..errors import InputError
+from ..frame import Frame
+from ..kernels.scene import automatic_strength
+from ..kernels.surface import Surface
+from ..kernels.thumbnail import make_thumbnail
 from ..media.stills import find_stills, read_rgb
 from ..weights import ThumbnailRule
 from .apa import pre_enhance
@@ -38,6 +42,7 @@ class Batch(NamedTuple):
     shown: Tensor
     """What goes through the network and the curve: the APA picture, or the raw one."""
     reference: Tensor | None
+    strength: Tensor
 
 
 def _pictures_in(folder: Path) -> list[Path]:
@@ -91,6 +96,11 @@ def find_pairs(root: Path, recipe: Recipe) -> Split:
     return _held_out([Example(path, lit[name]) for name, path in dark.items()], folder, recipe)
 
 
+def _exposed(picture: Any, gain: Any) -> Any:
+    """Exposure scales the shadows and leaves white where it is, as a camera's tone curve does."""
+    return gain * picture / (1 + (gain - 1) * picture)
+
+
 class Loader:
     """Turns examples into batches, keeping prepared pictures in memory as far as `CACHE_BYTES` goes."""
 
@@ -102,7 +112,8 @@ class Loader:
         self._room = CACHE_BYTES
 
     def whole(self, example: Example) -> Batch:
-        return self._batch([self._layers(example)], example.reference is not None, np.ones(1))
+        layers = self._layers(example)
+        return self._batch([layers], [layers], np.ones(1))
 
     def crops(self, examples: Sequence[Example], random: np.random.Generator) -> Batch:
         pictures = [self._layers(example) for example in examples]
@@ -112,15 +123,23 @@ class Loader:
             top, left = (random.integers(size - side + 1) for size in layers.shape[1:3])
             crop = np.rot90(layers[:, top : top + side, left : left + side], random.integers(4), axes=(1, 2))
             crops.append(crop[:, :, ::-1] if random.integers(2) else crop)
-        exposures = self._recipe.exposure_jitter ** random.uniform(-1, 1, len(crops))
-        return self._batch(crops, examples[0].reference is not None, exposures)
+        return self._batch(pictures, crops, self._recipe.exposure_jitter ** random.uniform(-1, 1, len(crops)))
 
-    def _batch(self, pictures: list[np.ndarray], paired: bool, exposures: np.ndarray) -> Batch:
-        layers = torch.from_numpy(np.stack(pictures)).to(self._device).permute(1, 0, 4, 2, 3).contiguous() / 255
-        gain = torch.tensor(exposures, dtype=torch.float32, device=self._device).view(-1, 1, 1, 1)
-        # Exposure scales the shadows and leaves white where it is, as a camera's tone curve does.
-        raw, shown = (gain * layer / (1 + (gain - 1) * layer) for layer in layers[:2])
-        return Batch(raw, shown, layers[2] if paired else None)
+    def _batch(self, pictures: list[np.ndarray], crops: list[np.ndarray], exposures: np.ndarray) -> Batch:
+        layers = torch.from_numpy(np.stack(crops)).to(self._device).permute(1, 0, 4, 2, 3).contiguous() / 255
+        strengths = [self._strength(picture[0], gain) for picture, gain in zip(pictures, exposures)]
+        gain, strength = (layers.new_tensor(values).view(-1, 1, 1, 1) for values in (exposures, strengths))
+        reference = layers[2] if len(layers) > 2 else None
+        return Batch(_exposed(layers[0], gain), _exposed(layers[1], gain), reference, strength)
+
+    def _strength(self, raw: np.ndarray, gain: float) -> float:
+        """What `--strength auto` gives the whole picture, so that the weights learn the look that users get."""
+        if not self._recipe.automatic_strength:
+            return 1.0
+        height, width = raw.shape[:2]
+        cell = ThumbnailRule(self._recipe.thumbnail_side).cell(width, height) if self.cell == 1 else self.cell
+        thumbnail = make_thumbnail(Surface.of_frame(Frame.from_array(raw)), cell, threads=1)
+        return automatic_strength(_exposed(thumbnail, np.float32(gain)))
 
     def _layers(self, example: Example) -> np.ndarray:
         """The raw picture, the shown one and any reference, stacked."""
@@ -141,7 +160,7 @@ class Loader:
         rows, columns = (np.arange(0, size, step).astype(int) for size in (height, width))
         if min(height, width, len(rows), len(columns)) < SMALLEST_SIDE:
             raise InputError(f"{example.picture}: {width}x{height} is too small or narrow to train on; remove it")
-        prepared = np.stack([layer[rows][:, columns] for layer in layers])
+        prepared = np.ascontiguousarray([layer[rows][:, columns] for layer in layers])
         if prepared.nbytes <= self._room:
             self._room -= prepared.nbytes
             self._cache[example] = prepared

@@ -36,12 +36,10 @@ def _initialise(model: U3LIE) -> None:
                 tensor.normal_(1 / 9, 0.03)
             else:
                 tensor.normal_(0, math.sqrt(2 / tensor.shape[1]) * (0.1 if tensor.shape[0] == 3 else 1))
-                if name == "layers.0.pointwise.weight":
-                    # Night pictures use a tenth of the range, and a negative weight would never pass the ReLU.
-                    tensor.abs_().mul_(2)
-        for name, tensor in model.named_parameters():
-            if name == "layers.0.pointwise.bias":
-                tensor.copy_(-torch.logspace(-2, 0, len(tensor)))
+        # Night pictures use a tenth of the range. Each first feature starts to respond at its own light level.
+        model.get_parameter("layers.0.pointwise.weight").abs_().mul_(2)
+        thresholds = model.get_parameter("layers.0.pointwise.bias")
+        thresholds.copy_(-torch.logspace(-2, 0, len(thresholds)))
 
 
 class Trainer:
@@ -87,8 +85,8 @@ class Trainer:
         # With APA the curve goes on the APA picture too. On the raw one, the model learns to turn night frames white.
         thumbnail = shrink(batch.shown, self._loader.cell).contiguous(memory_format=torch.channels_last)
         curve_map = self.model.estimate(thumbnail).contiguous()
-        enhanced = apply_curve(batch.shown, enlarge(curve_map, self._loader.cell, batch.shown))
-        return total_loss(self.recipe, batch.raw, enhanced, curve_map, batch.reference)
+        enhanced = apply_curve(batch.shown, enlarge(curve_map * batch.strength, self._loader.cell, batch.shown))
+        return total_loss(self.recipe, batch, enhanced, curve_map)
 
     def _train_epoch(self) -> float:
         recipe = self.recipe

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn.functional import avg_pool2d, mse_loss
 
 from ..models.u3lie import CURVE_STEPS
+from .data import Batch
 from .recipe import Recipe
 
 EXPOSURE_PATCH = 16
@@ -53,14 +54,27 @@ def smoothness_loss(curve_map: Tensor) -> Tensor:
     return 2 * (curve_map.diff(dim=2).square().sum(1).mean() + curve_map.diff(dim=3).square().sum(1).mean())
 
 
-def lit_detail_loss(enhanced: Tensor, raw: Tensor) -> Tensor:
+def lit_detail_loss(enhanced: Tensor, raw: Tensor, kept: float) -> Tensor:
     """The share of fine contrast that lit areas lose. Brightening flattens them, and the picture looks milky."""
     before, after = _luminance(raw), _luminance(enhanced)
-    lit = (avg_pool2d(before, 7, 1, 3, count_include_pad=False) >= LIT_LEVEL)[..., 1:-1, 1:-1]
-    detail_before, detail_after = (plane[..., 1:-1, 1:-1] - avg_pool2d(plane, 3, 1) for plane in (before, after))
+    lit = (avg_pool2d(before, 7, 1, 3, count_include_pad=False) >= LIT_LEVEL)[..., 2:-2, 2:-2]
+    detail_before, detail_after = (plane[..., 2:-2, 2:-2] - avg_pool2d(plane, 5, 1) for plane in (before, after))
     # Contrast counts only in its original direction, so that a halo cannot stand in for it.
-    lost = ((detail_before.abs() - detail_after * detail_before.sign()) * lit).sum((1, 2, 3))
+    lost = ((kept * detail_before.abs() - detail_after * detail_before.sign()) * lit).sum((1, 2, 3))
     return (lost.relu() / ((detail_before.abs() * lit).sum((1, 2, 3)) + 1)).mean()
+
+
+def order_loss(enhanced: Tensor, raw: Tensor, least_contrast: float) -> Tensor:
+    """What was brighter stays brighter, near and far. Without this, lit ground sinks below its dark surroundings."""
+    before, after = (avg_pool2d(_luminance(picture), 4) for picture in (raw, enhanced))
+    losses = []
+    for axis in (2, 3):
+        for distance in (reach for reach in (1, 3, 9, 27) if reach < before.shape[axis]):
+            count = before.shape[axis] - distance
+            old, new = (plane.narrow(axis, distance, count) - plane.narrow(axis, 0, count) for plane in (before, after))
+            # Squared, so that one ring round a lamp outweighs a little flatness everywhere.
+            losses.append((least_contrast * old.abs() - new * old.sign()).relu().square().mean())
+    return torch.stack(losses).mean()
 
 
 def highlights_loss(enhanced: Tensor, raw: Tensor) -> Tensor:
@@ -81,12 +95,13 @@ def gain_loss(curve_map: Tensor, max_gain: float) -> Tensor:
     return (1 - max_gain ** (1 / CURVE_STEPS) - curve_map).relu().square().mean()
 
 
-def total_loss(recipe: Recipe, raw: Tensor, enhanced: Tensor, curve_map: Tensor, reference: Tensor | None) -> Tensor:
+def total_loss(recipe: Recipe, batch: Batch, enhanced: Tensor, curve_map: Tensor) -> Tensor:
     """The recipe's weighted sum. A reference picture, where there is one, replaces the guesses about exposure."""
+    raw, reference = batch.raw, batch.reference
     terms: dict[str, Callable[[], Tensor]] = {
         "smoothness": lambda: smoothness_loss(curve_map),
         "tint": lambda: tint_loss(curve_map),
-        "gain": lambda: gain_loss(curve_map, recipe.max_gain),
+        "gain": lambda: gain_loss(curve_map * batch.strength, recipe.max_gain),
     }
     if reference is not None:
         terms["paired"] = lambda: mse_loss(enhanced, reference)
@@ -99,7 +114,8 @@ def total_loss(recipe: Recipe, raw: Tensor, enhanced: Tensor, curve_map: Tensor,
         )
         terms["spatial"] = lambda: spatial_loss(enhanced, raw)
         terms["colour"] = lambda: colour_loss(enhanced)
-        terms["lit_detail"] = lambda: lit_detail_loss(enhanced, raw)
+        terms["lit_detail"] = lambda: lit_detail_loss(enhanced, raw, recipe.lit_contrast)
+        terms["order"] = lambda: order_loss(enhanced, raw, recipe.least_contrast)
         terms["highlights"] = lambda: highlights_loss(enhanced, raw)
     weights = vars(recipe.loss)
     return sum((weights[name] * term() for name, term in terms.items() if weights[name]), 0 * curve_map.sum())

@@ -18,23 +18,24 @@ class LossWeights:
     luminance: float = 10.0
     spatial: float = 0.0
     colour: float = 0.0
-    smoothness: float = 2.0
+    smoothness: float = 1.0
     # Ours.
-    lit_detail: float = 1.0
-    highlights: float = 20.0
-    tint: float = 50.0
+    lit_detail: float = 3.0
+    order: float = 600.0
+    highlights: float = 10.0
+    tint: float = 30.0
     gain: float = 10.0
-    paired: float = 10.0
+    paired: float = 70.0
 
 
 @dataclass(frozen=True)
 class Recipe:
     seed: int = 2025
-    epochs: int = 400
+    epochs: int = 900
     batch: int = 8
     accumulate: int = 1
     patch: int = 192
-    learning_rate: float = 5e-3
+    learning_rate: float = 0.01
     warmup_epochs: int = 10
     halve_every: int = 0
     weight_decay: float = 0.0
@@ -44,13 +45,16 @@ class Recipe:
     full_size: bool = False
     thumbnail_side: int = 256
     exposure_jitter: float = 1.4
+    automatic_strength: bool = True
     apa: bool = False
     interval_loss: bool = True
-    interval_dark: float = 0.3
-    interval_bright: float = 0.75
-    global_target: float = 0.45
-    global_weight: float = 0.1
-    max_gain: float = 20.0
+    interval_dark: float = 0.1
+    interval_bright: float = 0.7
+    global_target: float = 0.33
+    global_weight: float = 1.0
+    lit_contrast: float = 1.08
+    least_contrast: float = 0.25
+    max_gain: float = 16.0
     loss: LossWeights = field(default_factory=LossWeights)
 
     def __post_init__(self) -> None:
