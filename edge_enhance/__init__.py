@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .enhancer import Enhancer
     from .frame import Frame
 
+__version__ = "0.1.0"
 __all__ = ["EnhanceError", "Enhancer", "Frame", "InputError"]
 _LAZY = {"Enhancer": ".enhancer", "Frame": ".frame"}
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import copy
+import hashlib
 from numbers import Real
 from pathlib import Path
-from typing import TypeVar
+from typing import Iterable, TypeVar
 
 import numpy as np
 
+from . import __version__
 from .backends.native import NativeEstimator
 from .errors import InputError
 from .frame import Frame
@@ -45,13 +48,39 @@ class Enhancer:
         if threads is not None and not (isinstance(threads, int) and threads >= 1):
             raise InputError(f"the thread count cannot be {threads!r}; give a whole number of at least 1")
         self.model, self.exact, self.strength, self.device = str(model), exact, strength, "cpu"
-        self._threads = threads or usable_cores()
-        weights = load_weights(model)
-        self._thumbnail_rule = weights.thumbnail
-        self._estimator = NativeEstimator(weights, self.model, self._threads)
+        self._threads = threads
+        self._weights = load_weights(model)
+        self._estimator = NativeEstimator(self._weights, self.model)
+        self._fixed_amounts: np.ndarray | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two enhancers only if they give the same pictures."""
+        digest = hashlib.sha256(f"{__version__} {self.exact} {self.strength} {self._weights.thumbnail}".encode())
+        for _, tensor in sorted(self._weights.tensors.items()):
+            digest.update(tensor.tobytes())
+        digest.update(b"" if self._fixed_amounts is None else self._fixed_amounts.tobytes())
+        return digest.hexdigest()
+
+    def fixed(self, pictures: Iterable[np.ndarray | Frame]) -> Enhancer:
+        """An enhancer that gives every pixel of every picture one tone curve: the typical one for `pictures`.
+
+        A point on the ground then looks the same in each photograph, as photogrammetry needs.
+        """
+        amounts = []
+        for picture in pictures:
+            thumbnail = self._thumbnail(Surface.of_frame(_as_frame(picture)))
+            curve_map = self._estimator.estimate(thumbnail, self._strength(thumbnail), self._thread_count())
+            # The curve moves mid-tones most, so their amounts count most.
+            amounts.append(np.average(curve_map, weights=thumbnail * (1 - thumbnail) + 1e-6))
+        if not amounts:
+            raise InputError("a fixed correction needs pictures to measure; give at least one")
+        fixed = copy.copy(self)
+        fixed.exact, fixed._fixed_amounts = False, np.full((3, 1, 1), round(np.median(amounts), 4), np.float32)
+        return fixed
 
     def __call__(self, picture: Picture, *, out: Picture | None = None) -> Picture:
-        """Enhance an RGB, RGBA or grey array, or a `Frame`, into a new one like it or into `out`, which may be itself."""
+        """Enhance an RGB, RGBA or grey array, or a `Frame`, into a new one or into `out`, which may be itself."""
         source = _as_frame(picture)
         target = source.empty_like() if out is None else _checked_target(source, _as_frame(out))
         if out is not None and _reads_own_output(source, target, self.exact):
@@ -59,21 +88,39 @@ class Enhancer:
         self._enhance(source, target)
         if out is not None:
             return out
-        return target if isinstance(picture, Frame) else target.planes[0].reshape(picture.shape)
+        if isinstance(picture, Frame):
+            return target
+        return target.planes[0].reshape(picture.shape)
 
     def _enhance(self, source: Frame, target: Frame) -> None:
-        surface = Surface.of_frame(source)
-        cell = self._thumbnail_rule.cell(source.width, source.height)
+        surface, threads = Surface.of_frame(source), self._thread_count()
+        cell = self._weights.thumbnail.cell(source.width, source.height)
+        if self._fixed_amounts is not None:
+            curve_map = np.tile(self._fixed_amounts, (1, -(-source.height // cell), -(-source.width // cell)))
+            apply_curve_map(surface, Surface.of_frame(target), curve_map, cell, threads)
+            return
         needs_thumbnail = self.strength == "auto" or (self.strength and not self.exact)
-        thumbnail = make_thumbnail(surface, cell, self._threads) if needs_thumbnail else np.empty(0)
-        strength = automatic_strength(thumbnail) if self.strength == "auto" else float(self.strength)
+        thumbnail = self._thumbnail(surface) if needs_thumbnail else np.empty(0)
+        strength = self._strength(thumbnail)
         if strength == 0:
             source.copy_to(target)
         elif self.exact:
-            self._estimator.enhance_exactly(surface, Surface.of_frame(target), strength)
+            self._estimator.enhance_exactly(surface, Surface.of_frame(target), strength, threads)
         else:
-            curve_map = self._estimator.estimate(thumbnail, strength)
-            apply_curve_map(surface, Surface.of_frame(target), curve_map, cell, self._threads)
+            curve_map = self._estimator.estimate(thumbnail, strength, threads)
+            apply_curve_map(surface, Surface.of_frame(target), curve_map, cell, threads)
+
+    def _thumbnail(self, surface: Surface) -> np.ndarray:
+        return make_thumbnail(
+            surface, self._weights.thumbnail.cell(surface.width, surface.height), self._thread_count()
+        )
+
+    def _strength(self, thumbnail: np.ndarray) -> float:
+        return automatic_strength(thumbnail) if self.strength == "auto" else float(self.strength)
+
+    def _thread_count(self) -> int:
+        # Counted at each call, because a pickled enhancer may wake up on another machine.
+        return self._threads or usable_cores()
 
 
 def _as_frame(picture: np.ndarray | Frame) -> Frame:

@@ -1,4 +1,4 @@
-"""Writing files so that a failure leaves neither a partial file nor a damaged old one."""
+"""Checking inputs, and writing files so that a failure leaves neither a partial file nor a damaged old one."""
 
 from __future__ import annotations
 
@@ -6,21 +6,43 @@ import os
 import uuid
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from .errors import EnhanceError, InputError, reason
+
+PARTIAL_SUFFIX = ".edge-enhance-partial"
+
+
+def check_input(path: Path) -> None:
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder; check the name")
+    if not path.is_file():
+        raise InputError(f"{path}: not a regular file; give a picture, a video or a folder, or use --camera")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{path}: permission denied; make it readable")
+    if not path.stat().st_size:
+        raise InputError(f"{path}: the file is empty; copy it again from its source")
 
 
 def check_output(path: Path, *, overwrite: bool, source: Path | None = None) -> None:
     """Refuse, before any work is done, an output that would destroy something or cannot be made."""
-    if source is not None and path.exists() and path.samefile(source):
+    if source is not None and source.exists() and path.exists() and path.samefile(source):
         raise InputError(f"{path}: the output is the input itself; choose another name with -o")
     if path.is_dir():
         raise InputError(f"{path}: is a folder; give a file name with -o")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: is a device or a pipe; give a file name with -o")
     if os.path.lexists(path) and not overwrite:
         raise InputError(f"{path}: already exists; pass --overwrite or choose another name with -o")
     if not path.parent.is_dir():
         raise InputError(f"{path}: the folder {path.parent} does not exist; create it first")
+
+
+def check_outputs(paths: Sequence[Path], *, overwrite: bool, source: Path | None = None) -> None:
+    for index, path in enumerate(paths):
+        check_output(path, overwrite=overwrite, source=source)
+        if path.resolve() in (other.resolve() for other in paths[:index]):
+            raise InputError(f"{path}: is named as an output twice; give each output its own name")
 
 
 def write_failure(path: Path, error: BaseException) -> EnhanceError:
@@ -28,14 +50,16 @@ def write_failure(path: Path, error: BaseException) -> EnhanceError:
 
 
 @contextmanager
-def atomic_output(path: Path) -> Iterator[Path]:
-    """A hidden name to write to, which becomes `path` only if the block succeeds."""
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+def atomic_output(path: Path, *, overwrite: bool = True) -> Iterator[Path]:
+    """A hidden name to write to, which becomes `path` only if the block succeeds, or renames it itself."""
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     try:
         partial.touch(exist_ok=False)
         try:
             yield partial
-            partial.replace(path)
+            if partial.exists():
+                check_output(path, overwrite=overwrite)  # A long job gives others time to take the name.
+                partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:

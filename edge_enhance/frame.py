@@ -21,10 +21,14 @@ def check_size(width: int, height: int, name: object = "the frame") -> None:
     if width < 1 or height < 1:
         raise InputError(f"{name}: {width}x{height} has no pixels; give a picture of at least 1x1")
     if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
-        raise InputError(
-            f"{name}: {width}x{height} is past the limit of {MAX_PIXELS // 10**6} megapixels "
-            f"and {MAX_SIDE} pixels a side; shrink it or cut it into parts"
-        )
+        raise size_refusal(name, f"{width}x{height}")
+
+
+def size_refusal(name: object, size: str) -> InputError:
+    return InputError(
+        f"{name}: {size} is past the limit of {MAX_PIXELS // 10**6} megapixels "
+        f"and {MAX_SIDE} pixels a side; shrink it or cut it into parts"
+    )
 
 
 def _as_groups(plane: np.ndarray, samples: int, pixel_format: PixelFormat) -> np.ndarray:
@@ -65,7 +69,7 @@ class Frame:
     ) -> None:
         self.pixel_format = pixel_format = find_format(format)
         layout = pixel_format.planes
-        given = list(planes) if isinstance(planes, (list, tuple)) else [planes]
+        given: list[Any] = list(planes) if isinstance(planes, (list, tuple)) else [planes]
         if len(given) != len(layout):
             raise InputError(
                 f"{pixel_format.name} has {len(layout)} planes, not {len(given)}; for one buffer use Frame.from_buffer"
@@ -145,8 +149,8 @@ class Frame:
         """The keyword arguments that give another frame this one's colour and time."""
         return {"matrix": self.matrix, "full_range": self.full_range, "timestamp": self.timestamp}
 
-    def empty_like(self) -> Frame:
-        return Frame.empty(self.width, self.height, self.format, **self.tags)
+    def empty_like(self, width: int | None = None) -> Frame:
+        return Frame.empty(width or self.width, self.height, self.format, **self.tags)
 
     def copy_to(self, target: Frame) -> Frame:
         for plane, copy in zip(self.planes, target.planes):

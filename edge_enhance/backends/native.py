@@ -12,16 +12,15 @@ from ..weights import Weights
 
 
 class NativeEstimator:
-    def __init__(self, weights: Weights, name: str, threads: int) -> None:
+    def __init__(self, weights: Weights, name: str) -> None:
         shapes = {key: tensor.shape for key, tensor in weights.tensors.items()}
         if weights.architecture != "u3lie" or shapes != tensor_shapes():
             raise InputError(f"{name}: does not hold U3LIE's layers; use a file made by `edge-enhance train u3lie`")
         self._weights = pack_weights(weights.tensors)
-        self._threads = threads
 
-    def estimate(self, thumbnail: np.ndarray, strength: float) -> np.ndarray:
+    def estimate(self, thumbnail: np.ndarray, strength: float, threads: int) -> np.ndarray:
         """The curve map of a thumbnail, scaled by `strength`. Both are 3 x rows x columns of float32."""
-        return estimate_map(thumbnail, self._weights, strength, self._threads)
+        return estimate_map(thumbnail, self._weights, strength, threads)
 
-    def enhance_exactly(self, source: Surface, target: Surface, strength: float) -> None:
-        run_network(source, target, self._weights, strength, self._threads)
+    def enhance_exactly(self, source: Surface, target: Surface, strength: float, threads: int) -> None:
+        run_network(source, target, self._weights, strength, threads)

@@ -35,7 +35,7 @@ def _join(builder: Any, pieces: list[Any]) -> Any:
     while len(pieces) > 1:
         pieces = pieces + [ir.Constant(pieces[0].type, ir.Undefined)] * (len(pieces) % 2)
         lanes = list(range(2 * pieces[0].type.count))
-        pieces = [shuffle(builder, *pieces[at : at + 2], lanes) for at in range(0, len(pieces), 2)]
+        pieces = [shuffle(builder, pieces[at], pieces[at + 1], lanes) for at in range(0, len(pieces), 2)]
     return shuffle(builder, pieces[0], pieces[0], list(range(count)))
 
 
@@ -87,7 +87,8 @@ def _sum_of_pairs(builder: Any, row: Any, columns: Any) -> Any:
 
 def _interleave(builder: Any, plane: Plane, parts: dict[str, Any]) -> Any:
     """Join each component's samples into one run. Concatenating first is the shape that LLVM knows as `st3`."""
-    order, pieces = {}, []
+    order: dict[int, int] = {}
+    pieces: list[Any] = []
     for letter, part in parts.items():
         order.update({at: len(pieces) * BLOCK_WIDTH + lane for lane, at in enumerate(_positions(plane, letter))})
         pieces.append(shuffle(builder, part, part, [lane % part.type.count for lane in range(BLOCK_WIDTH)]))
@@ -134,7 +135,7 @@ def sum_blocks(_typing: Any, surface: Any, x: Any, top: Any, bottom: Any) -> Any
             for plane in pixel_format.planes
         ]
         with cgutils.for_range_slice(builder, arguments[2], arguments[3], LONG(2)) as (y, _):
-            for (index, _), samples in Runs(context, builder, surface, *arguments[:2], y).load().items():
+            for (index, _), samples in Runs(context, builder, surface, arguments[0], arguments[1], y).load().items():
                 for at, total in enumerate(totals[index]):
                     piece = shuffle(builder, samples, samples, list(range(at * LANES, (at + 1) * LANES)))
                     builder.store(builder.add(builder.load(total), _to_codes(builder, pixel_format, piece)), total)

@@ -22,7 +22,7 @@ LAYER_COUNT = 7
 HALO = 8
 """How far a pixel's map value depends on its neighbours (7), rounded up to keep blocks on even rows and columns."""
 STRIP = 320
-"""Columns that one strip yields. Wider strips waste less on the halo, until the rings outgrow the second-level cache."""
+"""Columns that one strip yields. Wider ones waste less on the halo, until the rings outgrow the second-level cache."""
 ROWS = 3 if REGISTER_COUNT == 32 else 1
 """Rows computed at once. Their sums for all eight outputs have to fit in registers."""
 
@@ -72,7 +72,7 @@ def pack_weights(tensors: Mapping[str, np.ndarray]) -> np.ndarray:
 
 
 @inline
-def ring_row(stage: int, y: int) -> int:
+def ring_row(stage: int, y: int) -> Any:
     """Where column 0 of row `y` of a stage lies in the scratch."""
     return (
         _RINGS[stage] + np.int64(np.uint32(y + 2 * HALO) % np.uint32(_DEPTHS[stage])) * _CHANNELS[stage] * PITCH + LANES

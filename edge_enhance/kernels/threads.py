@@ -48,10 +48,11 @@ def claim(_typing: Any, counter: Any) -> Any:
 
 
 def _call(kernel: Callable[..., None], counter: np.ndarray, floats: int, arguments: tuple[Any, ...]) -> None:
-    scratch = vars(_local).get(kernel)
+    scratches: dict[Any, Any] = vars(_local)
+    scratch = scratches.get(kernel)
     if scratch is None or len(scratch) < floats:
         memory = np.zeros(floats + _CACHE_LINE // 4, np.float32)
-        scratch = vars(_local)[kernel] = memory[-memory.ctypes.data % _CACHE_LINE // 4 :]
+        scratch = scratches[kernel] = memory[-memory.ctypes.data % _CACHE_LINE // 4 :]
     kernel(counter, scratch, *arguments)
 
 

@@ -121,7 +121,7 @@ class Loader:
         crops = []
         for layers in pictures:
             top, left = (random.integers(size - side + 1) for size in layers.shape[1:3])
-            crop = np.rot90(layers[:, top : top + side, left : left + side], random.integers(4), axes=(1, 2))
+            crop = np.rot90(layers[:, top : top + side, left : left + side], int(random.integers(4)), axes=(1, 2))
             crops.append(crop[:, :, ::-1] if random.integers(2) else crop)
         return self._batch(pictures, crops, self._recipe.exposure_jitter ** random.uniform(-1, 1, len(crops)))
 

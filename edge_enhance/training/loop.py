@@ -48,6 +48,7 @@ class Trainer:
     def __init__(self, recipe: Recipe, sets: list[Split], folder: Path, *, device: str, overwrite: bool) -> None:
         if device == "cuda" and not torch.cuda.is_available():
             raise InputError("--device cuda: PyTorch sees no GPU; install a CUDA build of it, or use --device cpu")
+        self.device = device = {"auto": "cuda" if torch.cuda.is_available() else "cpu"}.get(device, device)
         self.recipe = recipe
         self.weights_path = folder / "u3lie.safetensors"
         self.epoch = self.best_epoch = 0

@@ -1,0 +1,39 @@
+"""The command line. It parses and prints, and decides nothing."""
+
+from __future__ import annotations
+
+import logging
+import signal
+import sys
+
+import typer
+
+from ..errors import EnhanceError, reason
+from .console import LogLines, say
+from .run import run
+from .train import train
+
+app = typer.Typer(
+    help="Real-time 4K night vision for drones, on board.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+app.command()(run)
+app.command()(train)
+
+
+def main() -> None:
+    logging.getLogger("edge_enhance").addHandler(LogLines())
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="edge-enhance")
+    except EnhanceError as error:
+        say(f"error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        say(f"error: {error.filename or 'the system'}: {reason(error)}; check the name and its permissions")
+        sys.exit(1)
+    except MemoryError:
+        say("error: out of memory; close other programs, or use a smaller picture")
+        sys.exit(1)

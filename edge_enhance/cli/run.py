@@ -1,0 +1,130 @@
+"""`edge-enhance run`."""
+
+import json
+import time
+from enum import Enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Dict, List, Optional
+
+from typer import Argument, BadParameter, Exit, Option
+from typing_extensions import Annotated
+
+from ..files import atomic_output, check_outputs
+from .console import printable, progress_bar, say
+from .values import parse_bitrate, parse_rate, parse_size, parse_strength
+
+if TYPE_CHECKING:
+    from ..stream.summary import Summary
+
+REPORT_VERSION = 1
+Matrix = Enum("Matrix", {name: name for name in ("bt601", "bt709", "bt2020")})  # type: ignore[misc]
+Range = Enum("Range", {name: name for name in ("full", "limited")})  # type: ignore[misc]
+Device = Enum("Device", {name: name for name in ("auto", "cpu", "cuda")})  # type: ignore[misc]
+
+
+def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel=panel, **more)
+
+
+def run(
+    source: Annotated[Optional[Path], Argument(metavar="[INPUT]", help="A picture, a video or a folder.")] = None,
+    camera: Annotated[Optional[int], _option("Input", "Read /dev/videoN.", metavar="N", min=0)] = None,
+    demo: Annotated[bool, _option("Input", "Fly over a generated night street.", "--demo")] = False,
+    size: Annotated[Optional[str], _option("Input", "The camera's or the demo's size.", metavar="WxH")] = None,
+    fps: Annotated[Optional[str], _option("Input", "The camera's or the demo's rate.", metavar="N")] = None,
+    frames: Annotated[Optional[int], _option("Input", "Stop a video after N frames.", metavar="N", min=1)] = None,
+    matrix: Annotated[Optional[Matrix], _option("Input", "A video's colour matrix, if its tag is wrong.")] = None,
+    levels: Annotated[Optional[Range], _option("Input", "A video's range, if its tag is wrong.", "--range")] = None,
+    model: Annotated[str, _option("Enhancing", "A bundled model or a weights file.")] = "u3lie",
+    exact: Annotated[bool, _option("Enhancing", "Run the network on every pixel.", "--exact")] = False,
+    strength: Annotated[str, _option("Enhancing", "auto, or 0 (untouched) to 1 (full).")] = "auto",
+    fixed: Annotated[bool, _option("Enhancing", "One correction for a whole folder.", "--fixed")] = False,
+    device: Annotated[Device, _option("Enhancing", "Where to compute.")] = Device["auto"],
+    outputs: Annotated[Optional[List[Path]], _option("Output", "May be repeated.", "--output", "-o")] = None,
+    compare: Annotated[bool, _option("Output", "Before and after, side by side.", "--compare")] = False,
+    overwrite: Annotated[bool, _option("Output", "Replace files that exist.", "--overwrite")] = False,
+    report: Annotated[Optional[Path], _option("Output", "Write the summary as JSON.", metavar="FILE.json")] = None,
+    codec: Annotated[Optional[str], _option("Output", "h264, hevc, vp9, ffv1, prores or an FFmpeg encoder.")] = None,
+    preset: Annotated[Optional[str], _option("Output", "The encoder's preset, such as ultrafast.")] = None,
+    crf: Annotated[Optional[int], _option("Output", "Video quality; 0 is lossless.", min=0, max=51)] = None,
+    bitrate: Annotated[Optional[str], _option("Output", "Bits a second, such as 8M.", metavar="RATE")] = None,
+) -> None:
+    """Enhance a picture, a video, a folder, a camera or the demo."""
+    start, outputs = time.perf_counter(), outputs or []
+    is_folder = source is not None and source.is_dir()
+    if (source is not None) + (camera is not None) + demo != 1:
+        raise BadParameter("give exactly one of INPUT, --camera N and --demo")
+    if source is not None and (size or fps):
+        raise BadParameter("--size and --fps are for --camera and --demo; a file keeps its own")
+    if fixed and (exact or not is_folder):
+        raise BadParameter("--fixed is for a folder, and does not go with --exact")
+    if is_folder and len(outputs) > 1:
+        raise BadParameter("a folder goes to one folder; give -o once")
+    mode = (parse_size(size) if size else None, parse_rate(fps) if fps else None)
+    chosen_strength, bits = parse_strength(strength), parse_bitrate(bitrate) if bitrate else None
+    if report:
+        check_outputs([report, *([] if is_folder else outputs)], overwrite=overwrite, source=source)
+
+    # These take most of a second to import, which help and usage errors should not wait for.
+    from ..enhancer import Enhancer
+    from ..media.camera import Camera
+    from ..media.demo import Demo
+    from ..media.encoding import Encoding
+    from ..stream.file_job import enhance_file
+    from ..stream.folder_job import enhance_folder
+    from ..stream.settings import Settings
+    from ..stream.video_job import enhance_video
+
+    colour: Dict[str, Any] = {"matrix": matrix and matrix.value, "full_range": levels and levels.value == "full"}
+    settings = Settings(compare, overwrite, frames, Encoding(codec, preset, crf, bits), **colour)
+    enhancer = Enhancer(model, exact=exact, strength=chosen_strength, device=device.value)
+    with progress_bar() as bar:
+        progress: Any = _BarProgress(bar)
+        if source is None:
+            feed = Demo(*mode, frames, live=not outputs) if camera is None else Camera(camera, *mode, **colour)
+            if camera is not None:
+                say(f"Reading {feed.name}")
+            summary = enhance_video(enhancer, feed, outputs, settings, progress)
+        elif is_folder:
+            summary = enhance_folder(enhancer, source, outputs[0] if outputs else None, settings, progress, fixed)
+        else:
+            summary = enhance_file(enhancer, source, outputs, settings, progress)
+    seconds = time.perf_counter() - start
+    _print_summary(summary, seconds, enhancer.device)
+    if report:
+        facts = {"model": model, "exact": exact, "strength": chosen_strength, "device": enhancer.device}
+        content = {"version": REPORT_VERSION, **facts, "seconds": seconds, **vars(summary)}
+        with atomic_output(report, overwrite=overwrite) as partial:
+            partial.write_text(json.dumps(content, indent=2, default=str) + "\n")
+    if summary.failures:
+        raise Exit(1)
+
+
+class _BarProgress:
+    def __init__(self, bar: Any) -> None:
+        self._bar, self._task = bar, bar.add_task("Starting", total=None)
+
+    def begin(self, name: str, total: Optional[int]) -> None:
+        self._bar.remove_task(self._task)
+        self._task = self._bar.add_task(printable(name), total=total)
+
+    def advance(self) -> None:
+        self._bar.advance(self._task)
+
+    def tell(self, text: str) -> None:
+        say(text)
+
+
+def _print_summary(summary: "Summary", seconds: float, device: str) -> None:
+    for kind, lines in (("note", summary.notes), ("error", summary.failures)):
+        for line in lines:
+            say(f"{kind}: {line}")
+    parts = [f"Enhanced {summary.frames} frame{'s' * (summary.frames != 1)} on the {device.upper()} in {seconds:.1f} s"]
+    if summary.frames > 1:
+        each = 1000 * summary.enhance_seconds / summary.frames
+        parts[0] += f" ({summary.frames / seconds:.1f} a second in all, {each:.1f} ms each in the enhancer)"
+    counts = {"dropped": summary.dropped, "already done": summary.already_done, "failed": len(summary.failures)}
+    say("; ".join([*parts, *(f"{count} {what}" for what, count in counts.items() if count)]) + ".")
+    if summary.outputs:
+        more = len(summary.outputs) - 3
+        say(f"Wrote {', '.join(map(str, summary.outputs[:3]))}" + (f" and {more} more" if more > 0 else ""))

@@ -1,0 +1,45 @@
+"""Writing a JPEG with another one's metadata segments, byte for byte."""
+
+from __future__ import annotations
+
+import io
+import struct
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from PIL import Image, JpegImagePlugin
+
+from .simple import as_image
+
+LEAST_QUALITY = 95
+# These describe the old encoding, or point to previews behind it. The encoder writes its own JFIF segment.
+_STALE = (("APP0", b"JFIF"), ("APP2", b"MPF\0"), ("APP14", b"Adobe"))
+
+
+def write(path: Path, pixels: np.ndarray, template: IO[bytes]) -> None:
+    original: Any = Image.open(template)
+    segments = [
+        struct.pack(">BBH", 0xFF, 0xFE if name == "COM" else 0xE0 + int(name[3:]), len(data) + 2) + data
+        for name, data in original.applist
+        if not any(name == stale and data.startswith(start) for stale, start in _STALE)
+    ]
+    # Never coarser than the original, and never so coarse that a second generation shows.
+    tables = [
+        np.clip(original.quantization.get(index, original.quantization[min(original.quantization)]), 1, finest).tolist()
+        for index, finest in enumerate(_finest_tables())
+    ]
+    options = {"dpi": original.info["dpi"]} if original.info.get("jfif_unit") and "dpi" in original.info else {}
+    subsampling = max(JpegImagePlugin.get_sampling(original), 0)
+    as_image(pixels, fourth="X").save(
+        path, "JPEG", qtables=tables, subsampling=subsampling, extra=b"".join(segments), **options
+    )
+
+
+@lru_cache(maxsize=None)
+def _finest_tables() -> list[list[int]]:
+    file = io.BytesIO()
+    Image.new("RGB", (1, 1)).save(file, "JPEG", quality=LEAST_QUALITY)
+    sample: Any = Image.open(file)
+    return list(sample.quantization.values())

@@ -1,0 +1,1 @@
+"""Jobs: pictures, clips, folders and live sources, through an enhancer, to files and viewers."""

@@ -1,0 +1,97 @@
+"""Source, enhancer and sinks, each on its own thread, so that decoding, enhancing and encoding overlap.
+
+A file loses no frame: each stage waits for the next. A live source is never made to wait: the newest frame wins.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+from typing import Callable, Protocol, Sequence
+
+from ..frame import Frame
+from ..media.source import Source
+from .channel import Channel
+from .summary import Summary
+
+_FILE_QUEUE = 3
+_RECORDING_QUEUE = 8
+"""Rides out a key frame or a slow write. A viewer gets no queue, which would only be delay."""
+
+
+class Sink(Protocol):
+    live: bool
+    """Whether someone is watching it."""
+
+    def write(self, frame: Frame) -> None: ...
+
+
+class Pipeline:
+    def __init__(self, source: Source, enhance: Callable[[Frame], Frame], sinks: Sequence[Sink]) -> None:
+        self._source, self._enhance, self._sinks = source, enhance, sinks
+        self._input = Channel(1 if source.live else _FILE_QUEUE, source.live)
+        self._outputs = [
+            Channel(1 if sink.live else _RECORDING_QUEUE if source.live else _FILE_QUEUE, sink.live or source.live)
+            for sink in sinks
+        ]
+        self._errors: list[BaseException] = []
+        self.summary = Summary()
+
+    def run(self, limit: int | None, on_frame: Callable[[], None]) -> None:
+        """Returns, or raises, only when every thread has ended."""
+        reader = threading.Thread(target=self._read, name="source")
+        writers = [
+            threading.Thread(target=self._write, args=pair, name="sink") for pair in zip(self._sinks, self._outputs)
+        ]
+        for thread in (reader, *writers):
+            thread.start()
+        try:
+            self._pump(limit, on_frame)
+        finally:
+            self._input.close(discard=True)
+            for channel in self._outputs:
+                channel.close()
+            for thread in (reader, *writers):
+                thread.join()
+            self.summary.dropped = self._input.dropped + max(
+                (channel.dropped for channel, sink in zip(self._outputs, self._sinks) if not sink.live), default=0
+            )
+        if self._errors:
+            raise self._errors[0]
+
+    def _pump(self, limit: int | None, on_frame: Callable[[], None]) -> None:
+        warm_format = None
+        for frame in self._input:
+            start = time.perf_counter()
+            enhanced = self._enhance(frame)
+            if self._source.live and frame.format != warm_format:
+                # Loading or compiling kernels takes up to seconds, and nobody may steer by a frame that old.
+                warm_format, self._input.dropped = frame.format, 0
+                continue
+            self.summary.enhance_seconds += time.perf_counter() - start
+            for index, channel in enumerate(self._outputs):
+                # An encoder stamps the frame it is given, so further sinks get only a view of the pixels.
+                channel.send(Frame(enhanced.planes, enhanced.format, **enhanced.tags) if index else enhanced)
+            self.summary.frames += 1
+            on_frame()
+            if self.summary.frames == limit:
+                return
+
+    def _read(self) -> None:
+        try:
+            for frame in self._source.frames():
+                if not self._input.send(frame):
+                    break
+        except Exception as error:
+            self._errors.append(error)
+        finally:
+            self._input.close()
+
+    def _write(self, sink: Sink, channel: Channel) -> None:
+        try:
+            for frame in channel:
+                sink.write(frame)
+        except Exception as error:
+            self._errors.append(error)
+            channel.close(discard=True)
+            self._input.close(discard=True)

@@ -1,0 +1,30 @@
+"""What a job is asked to do, apart from its input, its outputs and its enhancer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..media.encoding import Encoding
+
+
+@dataclass(frozen=True)
+class Settings:
+    compare: bool = False
+    overwrite: bool = False
+    frames: int | None = None
+    encoding: Encoding = field(default_factory=Encoding)
+    matrix: str | None = None
+    full_range: bool | None = None
+
+
+class Progress:
+    """Hears how a job is getting on. This one keeps it to itself."""
+
+    def begin(self, name: str, total: int | None) -> None:
+        """`total` steps are expected, or an unknown number."""
+
+    def advance(self) -> None:
+        """One more frame or file is done."""
+
+    def tell(self, text: str) -> None:
+        """Something that cannot wait for the summary."""

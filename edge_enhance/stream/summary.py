@@ -1,0 +1,25 @@
+"""What a job did."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass
+class Summary:
+    frames: int = 0
+    dropped: int = 0
+    """Frames of a live source that a newer one overtook, before the enhancer or before an output."""
+    enhance_seconds: float = 0.0
+    """Time inside the enhancer, without decoding and encoding."""
+    outputs: list[Path] = field(default_factory=list)
+    already_done: int = 0
+    notes: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+    def add(self, other: Summary) -> None:
+        for name, value in vars(other).items():
+            total = getattr(self, name)
+            total += value
+            setattr(self, name, total)
