@@ -91,24 +91,23 @@ def test_sixteen_bit_png_stays_sixteen_bit(tmp_path, enhancer, samples):
         {"compression": "zlib", "predictor": True},
         {"tile": (16, 32)},
         {"bigtiff": True},
-        "planar",
     ],
     ids=str,
 )
 def test_tiff_layouts_keep_depth_and_tags(tmp_path, enhancer, pixels, options):
-    stored = pixels
-    if options == "planar":
-        stored, options = (
-            (np.moveaxis(pixels, 2, 0), {"planarconfig": "separate"}) if pixels.ndim == 3 else (pixels, {})
-        )
     scale = (33550, "d", 3, (0.5, 0.5, 0.0), True)
     kind = "rgb" if pixels.ndim == 3 else "minisblack"
-    tifffile.imwrite(tmp_path / "a.tif", stored, photometric=kind, extratags=[scale], **options)
+    tifffile.imwrite(tmp_path / "a.tif", pixels, photometric=kind, extratags=[scale], **options)
     output = run(tmp_path / "a.tif")[0]
     with tifffile.TiffFile(output) as file:
         assert (file.asarray() == enhancer(pixels)).all()
         assert file.pages[0].tags[33550].value == (0.5, 0.5, 0.0)
     assert output.stat().st_size < pixels.nbytes * 1.7 + 1000
+
+
+def test_a_turned_sixteen_bit_tiff_is_stored_as_it_was(tmp_path, enhancer):
+    tifffile.imwrite(tmp_path / "a.tif", DEEP[..., :3], extratags=[(274, "H", 1, 6, True)])
+    assert (tifffile.imread(run(tmp_path / "a.tif")[0]) == enhancer(DEEP[..., :3])).all()
 
 
 def test_white_is_zero_tiff_is_not_inverted(tmp_path, enhancer):
@@ -122,11 +121,12 @@ def test_white_is_zero_tiff_is_not_inverted(tmp_path, enhancer):
 def test_orientation_is_kept_and_never_applied(tmp_path, suffix, orientation):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
-    options = {"compression": "tiff_lzw"} if "lzw" in suffix else {}
-    Image.fromarray(PICTURE * 4).save(tmp_path / f"a.{suffix}", exif=exif, quality=95, **options)
+    options = {"compression": "tiff_lzw"} if "lzw" in suffix else {"quality": 95}
+    grey = PICTURE[..., :1].repeat(3, 2) * 4
+    Image.fromarray(grey).save(tmp_path / f"a.{suffix}", exif=exif, **options)
     output = run(tmp_path / f"a.{suffix}", enhancer=Enhancer(strength=0))[0]
     assert Image.open(output).getexif()[ExifTags.Base.Orientation] == orientation
-    assert psnr(tifffile.imread(output) if "tif" in suffix else np.asarray(Image.open(output)), PICTURE * 4) > 35
+    assert psnr(tifffile.imread(output) if "tif" in suffix else np.asarray(Image.open(output)), grey) > 35
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_jpeg_quality_does_not_drop(tmp_path, mode, options):
 def test_metadata_is_kept(tmp_path, suffix, target):
     path = tmp_path / f"a.{suffix}"
     Image.fromarray(PICTURE).save(path, icc_profile=ICC)
-    written = ["-GPSLatitude=33.5", "-GPSLatitudeRef=S", "-GPSAltitude=12.25", "-GPSAltitudeRef#=1", "-Make=Maker"]
+    written = ["-GPSLatitude=33.5", "-GPSLatitudeRef=S", "-GPSAltitude=12.25", "-GPSAltitudeRef#=1", "-EXIF:Make=Maker"]
     written += ["-ExposureTime=1/8", "-Orientation#=6", "-XMP-drone-dji:GimbalPitchDegree=-90"]
     subprocess.run(["exiftool", "-q", "-overwrite_original", *written, path], check=True)
     before = tags(path)
@@ -230,6 +230,7 @@ def test_losses_to_a_narrower_format_are_named_or_refused(tmp_path):
         ("a.tif", lambda image, path: image.save(path, save_all=True, append_images=[image]), "several pictures"),
         ("a.png", lambda image, path: image.save(path, save_all=True, append_images=[image.rotate(9)]), "several"),
         ("a.tif", lambda _, path: tifffile.imwrite(path, DEEP, photometric="rgb", extrasamples=[0]), "extra"),
+        ("a.tif", lambda _, path: tifffile.imwrite(path, DEEP.T[:3], photometric="rgb", planarconfig=2), "one colour"),
         ("a.dng", lambda image, path: image.save(path, "TIFF"), "raw"),
     ],
 )
@@ -240,6 +241,7 @@ def test_unsupported_kinds_are_refused_by_name(tmp_path, name, save, message):
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")
 @pytest.mark.parametrize("share", [0.01, 0.3, 0.9])
 @pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.webp", "a.bmp", "deep.png", "deep.tif", "zip.tif"])
 def test_a_truncated_still_is_refused(tmp_path, capfd, name, share):

@@ -144,7 +144,7 @@ def test_an_unknown_data_track_is_named(tmp_path):
         "-c:v mjpeg a.avi",
         "-c:v mpeg2video a.mpg",
         "-c:v libvpx-vp9 a.webm",
-        "-c:v prores_ks a.mov",
+        "-c:v prores_ks -pix_fmt yuv422p10le a.mov",
         "-c:v png a.mov",
         "-c:v ffv1 -pix_fmt bgr0 a.mkv",
         "-c:v ffv1 -pix_fmt gray a.mkv",
@@ -157,7 +157,8 @@ def test_other_codecs_and_pixel_formats_keep_their_colours(tmp_path, arguments):
     *options, name = arguments.split()
     ffmpeg("-f", "lavfi", "-i", "testsrc=96x64:d=0.4", *options, tmp_path / name)
     output, notes = run(tmp_path / name, strength=0)
-    shown = [ffmpeg("-i", one, "-pix_fmt", "rgb24", "-f", "rawvideo", "-") for one in (tmp_path / name, output)]
+    as_rgb = ["-sws_flags", "accurate_rnd+full_chroma_int", "-pix_fmt", "rgb24", "-f", "rawvideo", "-"]
+    shown = [ffmpeg("-i", one, *as_rgb) for one in (tmp_path / name, output)]
     before, after = (np.frombuffer(one, np.uint8).astype(int) for one in shown)
     assert np.median(abs(before - after)) <= 2
     assert not notes

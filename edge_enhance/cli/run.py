@@ -2,7 +2,6 @@
 
 import json
 import time
-from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Dict, List, Optional
 
@@ -11,15 +10,12 @@ from typing_extensions import Annotated
 
 from ..files import atomic_output, check_outputs
 from .console import printable, progress_bar, say
-from .values import parse_bitrate, parse_rate, parse_size, parse_strength
+from .values import Device, Matrix, Range, parse_bitrate, parse_rate, parse_size, parse_strength
 
 if TYPE_CHECKING:
     from ..stream.summary import Summary
 
 REPORT_VERSION = 1
-Matrix = Enum("Matrix", {name: name for name in ("bt601", "bt709", "bt2020")})  # type: ignore[misc]
-Range = Enum("Range", {name: name for name in ("full", "limited")})  # type: ignore[misc]
-Device = Enum("Device", {name: name for name in ("auto", "cpu", "cuda")})  # type: ignore[misc]
 
 
 def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
@@ -39,7 +35,7 @@ def run(
     exact: Annotated[bool, _option("Enhancing", "Run the network on every pixel.", "--exact")] = False,
     strength: Annotated[str, _option("Enhancing", "auto, or 0 (untouched) to 1 (full).")] = "auto",
     fixed: Annotated[bool, _option("Enhancing", "One correction for a whole folder.", "--fixed")] = False,
-    device: Annotated[Device, _option("Enhancing", "Where to compute.")] = Device["auto"],
+    device: Annotated[Device, _option("Enhancing", "Where to compute.")] = Device.auto,
     outputs: Annotated[Optional[List[Path]], _option("Output", "May be repeated.", "--output", "-o")] = None,
     compare: Annotated[bool, _option("Output", "Before and after, side by side.", "--compare")] = False,
     overwrite: Annotated[bool, _option("Output", "Replace files that exist.", "--overwrite")] = False,

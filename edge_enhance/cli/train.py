@@ -1,7 +1,6 @@
 """`edge-enhance train`."""
 
 from dataclasses import replace
-from enum import Enum
 from pathlib import Path
 from typing import Any, Dict, Optional
 
@@ -10,9 +9,7 @@ from typing_extensions import Annotated
 
 from ..errors import EnhanceError
 from .console import progress_bar, say
-from .run import Device
-
-Model = Enum("Model", {"u3lie": "u3lie"})
+from .values import Device, Model
 
 
 def train(
@@ -27,7 +24,7 @@ def train(
     interval_loss: Annotated[
         Optional[bool], Option("--interval-loss/--no-interval-loss", help="Or a single exposure target.")
     ] = None,
-    device: Annotated[Device, Option(help="Where to compute.")] = Device["auto"],
+    device: Annotated[Device, Option(help="Where to compute.")] = Device.auto,
     overwrite: Annotated[bool, Option("--overwrite", help="Start again instead of resuming.")] = False,
 ) -> None:
     """Train a model on your own pictures. The same command resumes an interrupted run."""

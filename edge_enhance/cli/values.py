@@ -4,9 +4,31 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from enum import Enum
 from fractions import Fraction
 
 from typer import BadParameter
+
+
+class Model(str, Enum):
+    u3lie = "u3lie"
+
+
+class Device(str, Enum):
+    auto = "auto"
+    cpu = "cpu"
+    cuda = "cuda"
+
+
+class Matrix(str, Enum):
+    bt601 = "bt601"
+    bt709 = "bt709"
+    bt2020 = "bt2020"
+
+
+class Range(str, Enum):
+    full = "full"
+    limited = "limited"
 
 
 def parse_strength(text: str) -> float | str:

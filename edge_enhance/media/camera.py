@@ -59,7 +59,9 @@ class Camera(Source):
         try:
             # Only a reader that does not block can time out.
             options = {**options, "fflags": "nonblock"}
-            return av.open(str(self._device), format="v4l2", options=options, timeout=(_OPEN_SECONDS, _STALL_SECONDS))
+            return av.open(
+                str(self._device), format="v4l2", container_options=options, timeout=(_OPEN_SECONDS, _STALL_SECONDS)
+            )
         except av.FFmpegError as error:
             unusable = f"gives no usable picture ({reason(error)}); try another camera number, --size or --fps"
             raise InputError(f"{self._device}: {_REMEDIES.get(error.errno or 0, unusable)}") from error

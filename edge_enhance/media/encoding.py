@@ -68,9 +68,11 @@ class Encoding:
             options["preset"] = self.preset or ("ultrafast" if recording else "veryfast")
             options["tune"] = "zerolatency" if recording else None
         if encoder == "libx264" and self.crf == 0:
-            options["qp"] = 0  # Above 8 bits, a CRF of 0 is not yet lossless.
+            options.update(crf=None, qp=0)  # Above 8 bits, a CRF of 0 is not yet lossless.
         if encoder == "libx265":
             options["x265-params"] = "log-level=none" + (":lossless=1" if self.crf == 0 else "")
+        if encoder == "ffv1":
+            options.update(crf=None, level=3)  # It is always lossless, and from level 3 it uses threads.
         if encoder == "libvpx-vp9":
             options.update({"b": self.bitrate or 0, "deadline": "realtime", "cpu-used": 6, "row-mt": 1})
         return {name: str(value) for name, value in options.items() if value is not None}

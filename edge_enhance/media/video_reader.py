@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError, reason
 from ..files import check_input
-from ..frame import MAX_PIXELS, Frame, check_size
+from ..frame import Frame, check_size
 from .codec_frames import from_native
 from .source import Source
 
@@ -26,8 +26,7 @@ _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__versi
 
 def open_container(path: Path) -> Any:
     # The prefix keeps a name with a colon from being read as a URL.
-    options = {"format_whitelist": _DEMUXERS, "max_pixels": str(MAX_PIXELS)}
-    return av.open(f"file:{path}", options=options, **_LENIENT_TAGS)
+    return av.open(f"file:{path}", container_options={"format_whitelist": _DEMUXERS}, **_LENIENT_TAGS)
 
 
 def fraction(ratio: Any) -> Fraction:

@@ -34,6 +34,9 @@ def enhance_folder(
         raise InputError(f"{target}: the output is the input folder or holds it; choose another folder with -o")
     if target.exists() and not target.is_dir():
         raise InputError(f"{target}: is a file; give a folder with -o")
+    inside = folder.resolve() in target.resolve().parents
+    if inside and any(target.glob("*")) and not (target / journal.NAME).exists():
+        raise InputError(f"{target}: holds part of the input; choose a new or empty folder with -o")
     summary = Summary()
     paths = _find_media(folder, target, summary)
     if not paths:

@@ -81,7 +81,12 @@ def _overridden(defaults: Any, table: dict[str, Any], path: Path) -> Any:
         default = getattr(defaults, name)
         if is_dataclass(default) and isinstance(value, dict):
             changes[name] = _overridden(default, value, path)
-        elif (type(default), type(value)) in ((bool, bool), (int, int), (float, float), (float, int)) and value >= 0:
+        elif (type(default), type(value)) in (
+            (bool, bool),
+            (int, int),
+            (float, float),
+            (float, int),
+        ) and 0 <= value < math.inf:
             changes[name] = type(default)(value)
         else:
             raise InputError(f"{path}: {name} cannot be {value!r}; write a value like {str(default).lower()}")

@@ -15,7 +15,8 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from ...errors import InputError, reason
 from ...files import check_input
 from ...frame import MAX_PIXELS, Frame, check_size, size_refusal
-from .tiff import LAYOUT_TAGS
+from .deep import decode_deep_colour, raw_mode_of
+from .tiff import LAYOUT_TAGS, pixel_extents
 
 Tag = ExifTags.Base
 # Pillow's own guard, at 179 megapixels, lies inside our limit. Ours is checked before anything is decoded.
@@ -105,8 +106,15 @@ class Still:
         """A new packed frame. Call this once."""
         with _decoding(self.path):
             self._refuse_unsupported()
-            pixels = self._deep_pixels() if self._is_deep_colour() else self._pixels()
+            # libtiff would report this itself, on standard error.
+            if any(offset + size > self.path.stat().st_size for offset, size in pixel_extents(self._tags)):
+                raise EOFError("pixels are missing")
+            if self._is_deep_colour():
+                pixels = decode_deep_colour(self.path, raw_mode_of(self._image.tile[0]))
+            else:
+                pixels = self._pixels()
         self._image.close()
+        pixels = _as_stored(pixels, self._tags.get(Tag.Orientation, 1))
         return Frame(pixels, _PACKED[pixels.shape[2]][pixels.itemsize - 1])
 
     def _refuse_unsupported(self) -> None:
@@ -121,6 +129,8 @@ class Still:
             Tag.ExtraSamples, ()
         ):
             found = "a picture with an extra or premultiplied channel"
+        elif self._tags.get(Tag.PlanarConfiguration) == 2 and self._is_deep_colour():
+            found = "a 16-bit picture stored one colour after another"
         elif self.format != "JPEG" and getattr(image, "is_animated", False) and not self._has_only_overviews():
             found = "a file of several pictures"
         if found:
@@ -138,23 +148,11 @@ class Still:
         return set(kinds[:-1]) == {1}
 
     def _is_deep_colour(self) -> bool:
-        """Pillow would cut these to 8 bits without a word."""
-        sixteen = 16 in self._tags.get(Tag.BitsPerSample, ()) or (
-            self.format == "PNG" and ";16" in self._image.tile[0][3]
-        )
-        return sixteen and not self._image.mode.startswith("I")
-
-    def _deep_pixels(self) -> np.ndarray:
-        # Imported here because FFmpeg takes longer to load than most stills take to enhance.
-        from .deep import decode_deep_colour
-
-        if self.format == "PNG":
-            self._image.verify()
-        return decode_deep_colour(self.path, self.format)
+        deep_png = self.format == "PNG" and ";16" in raw_mode_of(self._image.tile[0])
+        return (deep_png or 16 in self._tags.get(Tag.BitsPerSample, ())) and not self._image.mode.startswith("I")
 
     def _pixels(self) -> np.ndarray:
         image = self._image
-        orientation = self._tags.get(Tag.Orientation, 1)
         image.load()
         if image.mode.startswith("I;16"):
             mode = image.mode
@@ -172,7 +170,7 @@ class Still:
             target[:] = np.asarray(strip if strip.mode == mode else strip.convert(mode)).reshape(target.shape)
         if "16" in mode and self._tags.get(Tag.PhotometricInterpretation) == 0:
             np.invert(pixels, out=pixels)  # Zero is white. Pillow turns that round only up to 8 bits.
-        return _as_stored(pixels, orientation)
+        return pixels
 
 
 def _as_stored(pixels: np.ndarray, orientation: int) -> np.ndarray:

@@ -79,13 +79,18 @@ def _strips(pixels: np.ndarray, rows: int, order: Any, compress: bool) -> Iterat
         yield zlib.compress(data, COMPRESSION_LEVEL) if compress else data
 
 
+def pixel_extents(tags: Any) -> list[tuple[int, int]]:
+    """The offset and size of each strip or tile."""
+    offsets = tags.get(Tag.TileOffsets) or tags.get(Tag.StripOffsets, ())
+    sizes = tags.get(Tag.TileByteCounts) or tags.get(Tag.StripByteCounts, ())
+    return sorted(extent for extent in zip(offsets, sizes) if all(extent))
+
+
 def _clear_pixels(file: IO[bytes], tags: Any) -> tuple[int, int]:
     """Blank the old pixels, and return the longest stretch that they leave free."""
-    offsets = tags.get(Tag.TileOffsets) or tags[Tag.StripOffsets]
-    sizes = tags.get(Tag.TileByteCounts) or tags.get(Tag.StripByteCounts, ())
     length = file.seek(0, io.SEEK_END)
     stretches = [[0, 0]]
-    for offset, size in sorted(pair for pair in zip(offsets, sizes) if all(pair) and sum(pair) <= length):
+    for offset, size in pixel_extents(tags):
         file.seek(offset)
         file.write(bytes(size))
         if offset - stretches[-1][1] > _PADDING:
