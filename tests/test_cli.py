@@ -150,8 +150,8 @@ def test_a_recording_survives_its_end(tmp_path, suffix, ending):
     count = len(read_clip(path)[0])
     assert count > 30
     if ending == signal.SIGTERM:
-        assert process.returncode == 0
-        assert abs(int(summary.split("Enhanced ")[1].split()[0]) - count) <= 1
+        assert process.returncode == 0, summary
+        assert f"Enhanced {count} frames" in summary
 
 
 def test_an_interrupted_clip_leaves_nothing(tmp_path):

@@ -96,4 +96,5 @@ def test_a_failure_in_any_stage_ends_all_of_them(stage):
     sink = Collector(on_write=lambda frame: check("sink", frame, frame.timestamp))
     with pytest.raises(RuntimeError, match=stage):
         run(source, [sink], lambda frame: check("enhancer", frame, frame.timestamp))
-    assert not {"source", "sink"} & {thread.name for thread in threading.enumerate()}
+    assert sink.seen == list(range(len(sink.seen)))
+    assert len(sink.seen) <= 20

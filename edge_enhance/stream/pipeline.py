@@ -7,7 +7,11 @@ from __future__ import annotations
 
 import threading
 import time
-from typing import Callable, Protocol, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from itertools import islice
+from queue import Empty, SimpleQueue
+from typing import Callable, Iterator, Protocol, Sequence
 
 from ..frame import Frame
 from ..media.source import Source
@@ -38,28 +42,62 @@ class Pipeline:
         self.summary = Summary()
 
     def run(self, limit: int | None, on_frame: Callable[[], None]) -> None:
-        """Returns, or raises, only when every thread has ended."""
-        reader = threading.Thread(target=self._read, name="source")
-        writers = [
-            threading.Thread(target=self._write, args=pair, name="sink") for pair in zip(self._sinks, self._outputs)
-        ]
-        for thread in (reader, *writers):
-            thread.start()
+        """Returns, or raises, only when every stage has ended.
+
+        The calling thread only waits. An interrupt can land on any instruction, and inside a channel it would leave
+        a lock held.
+        """
+        stages = [self._read, partial(self._pump, limit, on_frame)]
+        stages += [partial(self._write, sink, channel) for sink, channel in zip(self._sinks, self._outputs)]
+        ended: list[Callable[[], None]] = []
+        wake: SimpleQueue[None] = SimpleQueue()
+
+        def run_stage(stage: Callable[[], None]) -> None:
+            try:
+                stage()
+            except Exception as error:
+                self._fail(error)
+            finally:
+                ended.append(stage)
+                wake.put(None)
+
+        for stage in stages:
+            threading.Thread(target=run_stage, args=(stage,), name="stage", daemon=True).start()
+        while len(ended) < len(stages):
+            try:
+                with suppress(Empty):  # A signal that another thread caught is seen only when this one wakes.
+                    wake.get(timeout=0.25)
+            except KeyboardInterrupt as interrupt:
+                self._fail(interrupt)
+        recordings = [channel for channel, sink in zip(self._outputs, self._sinks) if not sink.live]
+        self.summary.dropped = self._input.dropped + max((channel.dropped for channel in recordings), default=0)
+        if self._errors:
+            raise next((error for error in self._errors if isinstance(error, Exception)), self._errors[0])
+
+    def _fail(self, error: BaseException) -> None:
+        self._errors.append(error)
+        self._input.close(discard=True)
+
+    def _read(self) -> None:
+        with closing(self._input):
+            for frame in self._source.frames():
+                if not self._input.send(frame):
+                    return
+
+    def _pump(self, limit: int | None, on_frame: Callable[[], None]) -> None:
         try:
-            self._pump(limit, on_frame)
+            for enhanced in islice(self._enhanced(), limit):
+                for index, channel in enumerate(self._outputs):
+                    # An encoder stamps the frame it is given, so further sinks get only a view of the pixels.
+                    channel.send(Frame(enhanced.planes, enhanced.format, **enhanced.tags) if index else enhanced)
+                self.summary.frames += 1
+                on_frame()
         finally:
             self._input.close(discard=True)
             for channel in self._outputs:
                 channel.close()
-            for thread in (reader, *writers):
-                thread.join()
-            self.summary.dropped = self._input.dropped + max(
-                (channel.dropped for channel, sink in zip(self._outputs, self._sinks) if not sink.live), default=0
-            )
-        if self._errors:
-            raise self._errors[0]
 
-    def _pump(self, limit: int | None, on_frame: Callable[[], None]) -> None:
+    def _enhanced(self) -> Iterator[Frame]:
         warm_format = None
         for frame in self._input:
             start = time.perf_counter()
@@ -69,29 +107,9 @@ class Pipeline:
                 warm_format, self._input.dropped = frame.format, 0
                 continue
             self.summary.enhance_seconds += time.perf_counter() - start
-            for index, channel in enumerate(self._outputs):
-                # An encoder stamps the frame it is given, so further sinks get only a view of the pixels.
-                channel.send(Frame(enhanced.planes, enhanced.format, **enhanced.tags) if index else enhanced)
-            self.summary.frames += 1
-            on_frame()
-            if self.summary.frames == limit:
-                return
-
-    def _read(self) -> None:
-        try:
-            for frame in self._source.frames():
-                if not self._input.send(frame):
-                    break
-        except Exception as error:
-            self._errors.append(error)
-        finally:
-            self._input.close()
+            yield enhanced
 
     def _write(self, sink: Sink, channel: Channel) -> None:
-        try:
+        with closing(channel):
             for frame in channel:
                 sink.write(frame)
-        except Exception as error:
-            self._errors.append(error)
-            channel.close(discard=True)
-            self._input.close(discard=True)

@@ -1,0 +1,70 @@
+"""The Python call: its time beside the peers, at other sizes, and its memory."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+from typing import Callable
+
+import numpy as np
+import peers
+from measuring import fresh_process, interleaved
+
+from edge_enhance import Enhancer, Frame
+
+
+def night_frames(name: str, width: int = 3840, height: int = 2160, count: int = 8) -> list:
+    """Several, so that none is still in the cache. The kernels take the same time on any night picture."""
+    random, frames = np.random.default_rng(0), [Frame.empty(width, height, name) for _ in range(count)]
+    for frame in frames:
+        for index, plane in enumerate(frame.planes):
+            plane[:] = random.integers(20, 40, plane.shape[1:]) + (98 if index else 0)
+    return [frame.planes[0] for frame in frames] if name == "rgb" else frames
+
+
+def ours(name: str, exact: bool = False, **shape: int) -> Callable[[], object]:
+    enhance, frames = Enhancer(exact=exact), itertools.cycle(night_frames(name, **shape))
+    return lambda: enhance(next(frames))
+
+
+def _against_peers(network: str, exact: bool, scratch: Path, rounds: int) -> None:
+    peers.export(network, scratch)
+    contenders = {f"edge-enhance {name}": ours(name, exact) for name in ("rgb", "i420", "nv12")}
+    contenders.update({runtime: peers.load(runtime, network, scratch) for runtime in peers.RUNTIMES})
+    source, target = night_frames("rgb", count=2)
+    times = interleaved({**contenders, "a frame copy": lambda: np.copyto(target, source)}, rounds, lead_in=True)
+    for name, seconds in times.items():
+        ratios = ", ".join(f"{times[runtime] / seconds:.1f}x {runtime}" for runtime in peers.RUNTIMES)
+        print(f"  {name:20} {1000 * seconds:8.1f} ms   {ratios if name.startswith('edge') else ''}")
+
+
+def default_path(scratch: Path) -> None:
+    """The default path at 4K, beside Zero-DCE++ at 1/12 size"""
+    _against_peers("zero-dce++", False, scratch, 21)
+
+
+def exact_path(scratch: Path) -> None:
+    """The exact path at 4K, beside the same network"""
+    _against_peers("u3lie", True, scratch, 9)
+
+
+def sizes(_: Path) -> None:
+    """The default path at other sizes"""
+    for width, height in ((640, 480), (1918, 1078), (2160, 3840), (4000, 2250), (7680, 4320), (12144, 6830)):
+        shape = {"width": width, "height": height, "count": 8 if width < 5000 else 2}
+        times = interleaved({name: ours(name, **shape) for name in ("rgb", "i420")}, 9, lead_in=True)
+        cells = (f"{name} {1e3 * s:6.2f} ms, {1e9 * s / width / height:.2f} ns a pixel" for name, s in times.items())
+        print(f"  {f'{width}x{height}':12}", "   ".join(cells))
+
+
+def memory(scratch: Path) -> None:
+    """Peak resident memory of a process that enhances 4K RGB frames"""
+    for exact, network in ((False, "zero-dce++"), (True, "u3lie")):
+        code = f"import calls; call = calls.ours('rgb', {exact}, count=1)\nfor _ in range(100): call()"
+        found = {"edge-enhance": fresh_process(code)}
+        peers.export(network, scratch)
+        for runtime in peers.RUNTIMES:
+            found[runtime] = fresh_process("import sys, peers; peers.load(*sys.argv[1:])()", runtime, network, scratch)
+        print(
+            f"  {'exact' if exact else 'default':8}", ", ".join(f"{name} {peak:.0f} MB" for name, peak in found.items())
+        )
