@@ -10,10 +10,11 @@ from .errors import EnhanceError, InputError
 if TYPE_CHECKING:
     from .enhancer import Enhancer
     from .frame import Frame
+    from .stream.file_job import enhance_file
 
 __version__ = "0.1.0"
-__all__ = ["EnhanceError", "Enhancer", "Frame", "InputError"]
-_LAZY = {"Enhancer": ".enhancer", "Frame": ".frame"}
+__all__ = ["EnhanceError", "Enhancer", "Frame", "InputError", "enhance_file"]
+_LAZY = {"Enhancer": ".enhancer", "Frame": ".frame", "enhance_file": ".stream.file_job"}
 
 
 def __getattr__(name: str) -> Any:

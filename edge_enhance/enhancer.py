@@ -92,6 +92,12 @@ class Enhancer:
             return target
         return target.planes[0].reshape(picture.shape)
 
+    def changes(self, picture: np.ndarray | Frame) -> bool:
+        """False if a call would return the pixels as they are, as in daylight."""
+        if self._fixed_amounts is not None:
+            return bool(self._fixed_amounts.any())
+        return self._strength(self._thumbnail(Surface.of_frame(_as_frame(picture)))) > 0
+
     def _enhance(self, source: Frame, target: Frame) -> None:
         surface, threads = Surface.of_frame(source), self._thread_count()
         cell = self._weights.thumbnail.cell(source.width, source.height)

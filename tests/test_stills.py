@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import ExifTags, Image, ImageCms, PngImagePlugin
-from scenes import night
+from scenes import day, night
 
 from edge_enhance import Enhancer, InputError
 from edge_enhance.media.stills import open_still
 from edge_enhance.metrics import psnr
-from edge_enhance.stream.file_job import enhance_file
+from edge_enhance.stream.file_job import run_file
 from edge_enhance.stream.settings import Progress, Settings
 
 PICTURE = night(67, 41)
@@ -25,7 +25,7 @@ needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs 
 
 def run(path, name=None, enhancer=None, **settings):
     outputs = [path.with_name(name)] if name else []
-    summary = enhance_file(enhancer or Enhancer(), path, outputs, Settings(**settings), Progress())
+    summary = run_file(enhancer or Enhancer(), path, outputs, Settings(**settings), Progress())
     return summary.outputs[0], summary.notes
 
 
@@ -124,7 +124,7 @@ def test_orientation_is_kept_and_never_applied(tmp_path, suffix, orientation):
     options = {"compression": "tiff_lzw"} if "lzw" in suffix else {"quality": 95}
     grey = PICTURE[..., :1].repeat(3, 2) * 4
     Image.fromarray(grey).save(tmp_path / f"a.{suffix}", exif=exif, **options)
-    output = run(tmp_path / f"a.{suffix}", enhancer=Enhancer(strength=0))[0]
+    output = run(tmp_path / f"a.{suffix}", enhancer=Enhancer(strength=1e-6))[0]
     assert Image.open(output).getexif()[ExifTags.Base.Orientation] == orientation
     assert psnr(tifffile.imread(output) if "tif" in suffix else np.asarray(Image.open(output)), grey) > 35
 
@@ -136,7 +136,7 @@ def test_orientation_is_kept_and_never_applied(tmp_path, suffix, orientation):
 def test_jpeg_quality_does_not_drop(tmp_path, mode, options):
     Image.fromarray(night(640, 480) * 4).convert(mode).save(tmp_path / "a.jpg", dpi=(300, 300), **options)
     before = Image.open(tmp_path / "a.jpg")
-    after = Image.open(run(tmp_path / "a.jpg", enhancer=Enhancer(strength=0))[0])
+    after = Image.open(run(tmp_path / "a.jpg", enhancer=Enhancer(strength=1e-6))[0])
     assert (after.mode, after.info["dpi"], after.layer) == (mode, (300, 300), before.layer)
     assert psnr(np.asarray(after), np.asarray(before)) > 45
 
@@ -160,7 +160,15 @@ def test_a_real_drone_photo_keeps_every_tag(tmp_path, data):
     for original in sorted((data / "day/test").iterdir()):
         before = tags(original)
         assert any(name.startswith("DJI:") for name in before)
-        assert tags(run(shutil.copy(original, tmp_path / original.name))[0]) == before
+        path = shutil.copy(original, tmp_path / original.name)
+        output = run(path, enhancer=Enhancer(strength=0.5))[0]
+        assert output.read_bytes() != path.read_bytes()
+        assert tags(output) == before
+
+
+def test_a_daylight_jpeg_is_not_encoded_again(tmp_path):
+    Image.fromarray(day()).save(tmp_path / "a.jpg")
+    assert run(tmp_path / "a.jpg")[0].read_bytes() == (tmp_path / "a.jpg").read_bytes()
 
 
 def test_png_text_is_kept(tmp_path):

@@ -10,7 +10,7 @@ from PIL import Image
 from edge_enhance import EnhanceError, Enhancer, Frame, InputError
 from edge_enhance.media.codec_frames import to_rgb
 from edge_enhance.media.encoding import Encoding
-from edge_enhance.stream.file_job import enhance_file
+from edge_enhance.stream.file_job import run_file
 from edge_enhance.stream.settings import Progress, Settings
 
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs the ffmpeg program")
@@ -19,7 +19,7 @@ LOSSLESS = Encoding(crf=0)
 
 def run(path, *names, strength="auto", **settings):
     outputs = [path.with_name(name) for name in names]
-    summary = enhance_file(Enhancer(strength=strength), path, outputs, Settings(**settings), Progress())
+    summary = run_file(Enhancer(strength=strength), path, outputs, Settings(**settings), Progress())
     return summary.outputs[0], summary.notes
 
 

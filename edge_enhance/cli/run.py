@@ -66,7 +66,7 @@ def run(
     from ..media.camera import Camera
     from ..media.demo import Demo
     from ..media.encoding import Encoding
-    from ..stream.file_job import enhance_file
+    from ..stream.file_job import run_file
     from ..stream.folder_job import enhance_folder
     from ..stream.settings import Settings
     from ..stream.video_job import enhance_video
@@ -84,7 +84,7 @@ def run(
         elif is_folder:
             summary = enhance_folder(enhancer, source, outputs[0] if outputs else None, settings, progress, fixed)
         else:
-            summary = enhance_file(enhancer, source, outputs, settings, progress)
+            summary = run_file(enhancer, source, outputs, settings, progress)
     seconds = time.perf_counter() - start
     _print_summary(summary, seconds, enhancer.device)
     if report:
@@ -119,7 +119,12 @@ def _print_summary(summary: "Summary", seconds: float, device: str) -> None:
     if summary.frames > 1:
         each = 1000 * summary.enhance_seconds / summary.frames
         parts[0] += f" ({summary.frames / seconds:.1f} a second in all, {each:.1f} ms each in the enhancer)"
-    counts = {"dropped": summary.dropped, "already done": summary.already_done, "failed": len(summary.failures)}
+    counts = {
+        "dropped": summary.dropped,
+        "copied unchanged": summary.unchanged,
+        "already done": summary.already_done,
+        "failed": len(summary.failures),
+    }
     say("; ".join([*parts, *(f"{count} {what}" for what, count in counts.items() if count)]) + ".")
     if summary.outputs:
         more = len(summary.outputs) - 3

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import errno
 import sys
-import time
+import threading
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any, Iterator
 
 import av
@@ -17,7 +19,7 @@ from .codec_frames import from_native
 from .source import Source
 from .video_reader import fraction
 
-_OPEN_SECONDS, _STALL_SECONDS, _POLL_SECONDS = 10.0, 5.0, 0.001
+_STALL_SECONDS = 5.0
 _REMEDIES = {
     errno.EBUSY: "another program is using it; stop that one first",
     errno.EACCES: "permission denied; add this user to the video group",
@@ -46,6 +48,8 @@ class Camera(Source):
         options.update({"video_size": "{}x{}".format(*size)} if size else {})
         options.update({"framerate": str(rate)} if rate else {})
         self._container = self._open(options)
+        self._capture: threading.Thread | None = None
+        self._closing = False
         track = self._container.streams.video[0]
         decoder = track.codec_context
         if (decoder.pix_fmt or "").startswith("bayer"):
@@ -57,39 +61,46 @@ class Camera(Source):
 
     def _open(self, options: dict[str, str]) -> Any:
         try:
-            # Only a reader that does not block can time out.
-            options = {**options, "fflags": "nonblock"}
-            return av.open(
-                str(self._device), format="v4l2", container_options=options, timeout=(_OPEN_SECONDS, _STALL_SECONDS)
-            )
+            return av.open(str(self._device), format="v4l2", container_options=options)
         except av.FFmpegError as error:
             unusable = f"gives no usable picture ({reason(error)}); try another camera number, --size or --fps"
             raise InputError(f"{self._device}: {_REMEDIES.get(error.errno or 0, unusable)}") from error
 
     def frames(self) -> Iterator[Frame]:
+        # A read from a stalled driver cannot be interrupted, so it happens on a thread that may be left behind.
+        arrivals: SimpleQueue[Any] = SimpleQueue()
+        self._capture = threading.Thread(target=self._read, args=(arrivals,), name="camera", daemon=True)
+        self._capture.start()
         start = None
-        for native in self._decoded():
-            frame = from_native(native, self._device, **self._overrides)
-            start = frame.timestamp if start is None else start
-            frame.timestamp = (frame.timestamp or 0) - (start or 0)
-            yield frame
-
-    def _decoded(self) -> Iterator[Any]:
-        last = time.monotonic()
-        while time.monotonic() - last < _STALL_SECONDS:
+        while True:
             try:
-                for packet in self._container.demux(video=0):
+                native = arrivals.get(timeout=_STALL_SECONDS)
+            except Empty:
+                raise EnhanceError(f"{self._device}: the camera stopped sending; check its cable and power") from None
+            if isinstance(native, Exception):
+                raise EnhanceError(
+                    f"{self._device}: the camera was lost ({reason(native)}); check its cable"
+                ) from native
+            if arrivals.empty():
+                frame = from_native(native, self._device, **self._overrides)
+                start = frame.timestamp if start is None else start
+                frame.timestamp = (frame.timestamp or 0) - (start or 0)
+                yield frame
+
+    def _read(self, arrivals: SimpleQueue[Any]) -> None:
+        try:
+            for packet in self._container.demux(video=0):
+                if self._closing:
+                    break
+                with suppress(av.InvalidDataError):  # USB cameras send a torn frame now and then.
                     for native in packet.decode() if packet.size else ():
-                        yield native
-                        last = time.monotonic()
-                break
-            except av.InvalidDataError:
-                continue  # USB cameras send a torn frame now and then.
-            except BlockingIOError:
-                time.sleep(_POLL_SECONDS)
-            except av.FFmpegError as error:
-                raise EnhanceError(f"{self._device}: the camera was lost ({reason(error)}); check its cable") from error
-        raise EnhanceError(f"{self._device}: the camera stopped sending frames; check its cable and power")
+                        arrivals.put(native)
+        except av.FFmpegError as error:
+            arrivals.put(error)
 
     def close(self) -> None:
-        self._container.close()
+        self._closing = True
+        if self._capture is not None:
+            self._capture.join(1)
+        if self._capture is None or not self._capture.is_alive():
+            self._container.close()

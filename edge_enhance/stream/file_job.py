@@ -55,6 +55,13 @@ def output_suffix(path: Path) -> str:
 
 
 def enhance_file(
+    enhancer: Enhancer, path: str | Path, output: str | Path | None = None, *, overwrite: bool = False
+) -> Summary:
+    """Enhance a picture or a video as `edge-enhance run` does. The summary's `notes` name anything left out."""
+    return run_file(enhancer, Path(path), [Path(output)] if output else [], Settings(overwrite=overwrite), Progress())
+
+
+def run_file(
     enhancer: Enhancer, path: Path, outputs: Sequence[Path], settings: Settings, progress: Progress
 ) -> Summary:
     """Without outputs, NAME.EXT becomes NAME.enhanced.EXT."""

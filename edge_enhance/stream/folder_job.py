@@ -18,7 +18,7 @@ from ..frame import Frame
 from ..kernels.threads import usable_cores
 from ..media.stills import open_still
 from . import journal
-from .file_job import VIDEO_SUFFIXES, enhance_file, is_still, output_suffix
+from .file_job import VIDEO_SUFFIXES, is_still, output_suffix, run_file
 from .settings import Progress, Settings
 from .summary import Summary
 
@@ -90,7 +90,7 @@ def _enhance_once(
     check_output(output, overwrite=settings.overwrite, source=path)
     record.begin(path, output)
     try:
-        summary = enhance_file(enhancer, path, [output], settings, progress)
+        summary = run_file(enhancer, path, [output], settings, progress)
     except EnhanceError:
         record.end(path, output, succeeded=False)
         raise

@@ -27,12 +27,15 @@ def enhance_still(enhancer: Enhancer, path: Path, outputs: Sequence[Path], setti
         if measurement:
             if not same_format:
                 raise InputError(f"{path}: holds {measurement} measurements, which can only be copied; keep its format")
+            summary.notes.append(f"{path}: holds {measurement} measurements, so it is copied unchanged")
+        frame = None if measurement else still.decode()
+        # Encoding an unchanged picture again would only lose quality.
+        if frame is None or (same_format and not settings.compare and not enhancer.changes(frame)):
             for partial in partials:
                 shutil.copyfile(path, partial)
-            summary.notes.append(f"{path}: holds {measurement} measurements, so it is copied unchanged")
+            summary.unchanged = 1
             return summary
 
-        frame = still.decode()
         start = time.perf_counter()
         enhanced = enhancer(frame, out=None if settings.compare else frame)
         summary.frames, summary.enhance_seconds = 1, time.perf_counter() - start

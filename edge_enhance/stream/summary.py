@@ -14,6 +14,8 @@ class Summary:
     enhance_seconds: float = 0.0
     """Time inside the enhancer, without decoding and encoding."""
     outputs: list[Path] = field(default_factory=list)
+    unchanged: int = 0
+    """Stills that were copied as they are: daylight, and measurements."""
     already_done: int = 0
     notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)

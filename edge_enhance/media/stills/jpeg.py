@@ -1,4 +1,4 @@
-"""Writing a JPEG with another one's metadata segments, byte for byte."""
+"""Colour JPEG without copies, and writing a JPEG with another one's metadata segments, byte for byte."""
 
 from __future__ import annotations
 
@@ -16,6 +16,15 @@ from .simple import as_image
 LEAST_QUALITY = 95
 # These describe the old encoding, or point to previews behind it. The encoder writes its own JFIF segment.
 _STALE = (("APP0", b"JFIF"), ("APP2", b"MPF\0"), ("APP14", b"Adobe"))
+
+
+def decode_colour(path: Path, size: tuple[int, int]) -> np.ndarray:
+    """R, G, B and a byte of padding. That is Pillow's own layout, so it decodes straight into the array."""
+    pixels = np.empty((size[1], size[0], 4), np.uint8)
+    image = as_image(pixels, fourth="X")
+    image.readonly = 0
+    image.frombytes(path.read_bytes(), "jpeg", "RGB", "")
+    return pixels
 
 
 def write(path: Path, pixels: np.ndarray, template: IO[bytes]) -> None:

@@ -15,6 +15,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from ...errors import InputError, reason
 from ...files import check_input
 from ...frame import MAX_PIXELS, Frame, check_size, size_refusal
+from . import jpeg
 from .deep import decode_deep_colour, raw_mode_of
 from .tiff import LAYOUT_TAGS, pixel_extents
 
@@ -111,6 +112,8 @@ class Still:
                 raise EOFError("pixels are missing")
             if self._is_deep_colour():
                 pixels = decode_deep_colour(self.path, raw_mode_of(self._image.tile[0]))
+            elif (self.format, self._image.mode) == ("JPEG", "RGB"):
+                pixels, self.is_padded = jpeg.decode_colour(self.path, self._image.size), True
             else:
                 pixels = self._pixels()
         self._image.close()
@@ -159,8 +162,7 @@ class Still:
         elif image.has_transparency_data:
             mode = "LA" if image.mode in ("1", "L", "LA") else "RGBA"
         else:
-            mode = {"1": "L", "L": "L"}.get(image.mode, "RGBX" if self.format == "JPEG" else "RGB")
-        self.is_padded = mode == "RGBX"
+            mode = {"1": "L", "L": "L"}.get(image.mode, "RGB")
         width, height = image.size
         pixels = np.empty((height, width, Image.getmodebands(mode)), np.uint16 if "16" in mode else np.uint8)
         # In strips, because a whole conversion would hold two further copies of the picture.
