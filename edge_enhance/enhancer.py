@@ -6,7 +6,7 @@ import copy
 import hashlib
 from numbers import Real
 from pathlib import Path
-from typing import Iterable, TypeVar
+from typing import Any, Iterable, TypeVar
 
 import numpy as np
 
@@ -88,9 +88,8 @@ class Enhancer:
         self._enhance(source, target)
         if out is not None:
             return out
-        if isinstance(picture, Frame):
-            return target
-        return target.planes[0].reshape(picture.shape)
+        result: Any = target.planes[0].reshape(picture.shape) if isinstance(picture, np.ndarray) else target
+        return result
 
     def changes(self, picture: np.ndarray | Frame) -> bool:
         """False if a call would return the pixels as they are, as in daylight."""

@@ -205,6 +205,15 @@ def test_measurements_are_copied_and_named(tmp_path, segment, kind):
     assert [kind in note for note in notes] == [True] * bool(kind)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")
+@pytest.mark.parametrize("kind", [1, 7])
+def test_tiff_xmp_is_read_in_both_its_types(tmp_path, enhancer, kind):
+    for name, xmp in (("band.tif", b"<Camera:BandName>NIR<"), ("turned.tif", b'<d tiff:Orientation="6"/>')):
+        tifffile.imwrite(tmp_path / name, PICTURE, extratags=[(700, kind, len(xmp), xmp, True)])
+    assert "multispectral" in run(tmp_path / "band.tif")[1][0]
+    assert (tifffile.imread(run(tmp_path / "turned.tif")[0]) == enhancer(PICTURE)).all()
+
+
 def test_a_float_tiff_is_copied(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.full((8, 8), 21.5, np.float32))
     assert run(tmp_path / "a.tif")[0].read_bytes() == (tmp_path / "a.tif").read_bytes()

@@ -96,7 +96,7 @@ def test_a_picture_without_a_partner_is_named(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["epocs = 3", "epochs = 'ten'", "epochs = 0", "learning_rate = inf", "[loss]\ntint = -1", "= 3"]
+    "text", ["epocs = 3", "epochs = 'ten'", "epochs = 0", "learning_rate = inf", "[loss]\ntint = -1", "= 3", ""]
 )
 def test_a_bad_recipe_is_refused(tmp_path, text):
     (tmp_path / "recipe.toml").write_text(text)

@@ -129,6 +129,38 @@ def test_a_drone_clip_keeps_its_telemetry_and_names_what_is_lost(tmp_path):
 
 
 @needs_ffmpeg
+def test_gopro_telemetry_and_phone_tags_are_kept_or_named(tmp_path):
+    (tmp_path / "data").write_bytes(b"DEVC" * 600)
+    ffmpeg(
+        "-i",
+        write_clip(tmp_path / "plain.mp4"),
+        "-f",
+        "data",
+        "-i",
+        tmp_path / "data",
+        "-map",
+        0,
+        "-map",
+        1,
+        "-c",
+        "copy",
+        tmp_path / "a.ts",
+    )
+    place = {"com.apple.quicktime.location.ISO6709": "-33.5+151.2/"}
+    tagged = ["-metadata", "=".join(*place.items()), "-movflags", "use_metadata_tags", "-use_editlist", 0]
+    as_gopro = ["-map", 0, "-c", "copy", "-tag:d", "gpmd", "-bsf:d", "setts=ts=N*9000:duration=9000"]
+    ffmpeg("-i", tmp_path / "a.ts", *as_gopro, *tagged, tmp_path / "a.mp4")
+    output, notes = run(tmp_path / "a.mp4")
+    with av.open(str(output)) as container:
+        assert place.items() <= container.metadata.items()
+    if av.__version__.startswith("12."):
+        assert "track 1 (data" in notes[0]
+    else:
+        assert b"".join(data for data, _ in packets(output, "data")) == b"DEVC" * 600
+        assert b"gpmd" in output.read_bytes()
+
+
+@needs_ffmpeg
 def test_an_unknown_data_track_is_named(tmp_path):
     ffmpeg("-i", write_clip(tmp_path / "plain.mp4"), "-c", "copy", "-timecode", "01:00:00:00", tmp_path / "a.mp4")
     (tmp_path / "a.mp4").write_bytes((tmp_path / "a.mp4").read_bytes().replace(b"tmcd", b"djmd"))

@@ -90,6 +90,8 @@ class VideoWriter:
     def _open(self, frame: Frame) -> None:
         clip, recording = self._clip, self._clip is None
         options = {"flush_packets": "1", **_RECORDING_OPTIONS.get(self._kind, {})} if recording else {}
+        if clip and self._kind in ("mp4", "mov") and any("." in name for name in clip.container.metadata):
+            options["movflags"] = "use_metadata_tags"  # Otherwise only the classic QuickTime tags are written.
         self._output = av.open(f"file:{self._file}", "w", format=self._kind, container_options=options)
         name = self._encoding.encoder(self._kind, clip.track.codec_context.name if clip else None)
         self._track = self._output.add_stream(name, self._source.rate, options=self._encoding.options(name, recording))

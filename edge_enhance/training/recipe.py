@@ -99,4 +99,6 @@ def load_recipe(path: Path) -> Recipe:
         table = tomli.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: not a readable recipe ({reason(error)}); give a TOML file") from error
+    if not table:
+        raise InputError(f"{path}: the recipe holds no settings; check the file, or leave --recipe out")
     return _overridden(Recipe(), table, path)

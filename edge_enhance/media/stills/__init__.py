@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import struct
 from contextlib import suppress
 from pathlib import Path
 
@@ -76,8 +77,11 @@ def write_still(partial: Path, path: Path, frame: Frame, original: Still | None 
         pixels = _eight_bit(pixels)
         notes.append(f"{path}: {kind} holds 8 bits, not the input's 16")
     if original is not None and original.format == kind:
-        with original.path.open("rb") as template:
-            _WRITERS[kind](partial, pixels, template)
+        try:
+            with original.path.open("rb") as template:
+                _WRITERS[kind](partial, pixels, template)
+        except struct.error as error:
+            raise InputError(f"{original.path}: its metadata is damaged; copy it again from its source") from error
         return notes + [f"{path}: {loss}" for loss in original.losses]
     metadata = original.metadata() if original else {}
     if metadata and kind == "BMP":

@@ -27,7 +27,7 @@ warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin", category=UserW
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
-_DECODE_ERRORS = (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error)
+_DECODE_ERRORS = (OSError, SyntaxError, ValueError, EOFError, IndexError, TypeError, struct.error)
 _PACKED = {1: ("gray", "gray16le"), 2: ("ya8", "ya16le"), 3: ("rgb24", "rgb48le"), 4: ("rgba", "rgba64le")}
 _STRIP_PIXELS = 2**16
 _SENSOR_IN_XMP = re.compile(rb'ImageSource(?:="|>)(Infrared|MS_)|CentralWavelength|(BandName)')
@@ -68,7 +68,11 @@ class Still:
         self.path, self._image = path, image
         self.format = "JPEG" if image.format == "MPO" else image.format
         self._tags = dict(image.tag_v2) if self.format == "TIFF" else {}
-        self._xmp = bytes(self._tags.get(Tag.XMLPacket) or image.info.get("xmp") or b"")
+        xmp = self._tags.get(Tag.XMLPacket) or image.info.get("xmp") or b""
+        xmp = xmp[0] if isinstance(xmp, tuple) else xmp  # TIFF writers give this tag any of three types.
+        self._xmp = xmp.encode("latin-1") if isinstance(xmp, str) else bytes(xmp)
+        if "xmp" in image.info:
+            image.info["xmp"] = self._xmp
         self.is_padded = False
         """Whether the decoded frame's fourth sample is only padding, which lets Pillow encode it without a copy."""
         pictures = getattr(image, "mpinfo", {}).get(0xB002, [])[1:]
@@ -110,6 +114,7 @@ class Still:
             # libtiff would report this itself, on standard error.
             if any(offset + size > self.path.stat().st_size for offset, size in pixel_extents(self._tags)):
                 raise EOFError("pixels are missing")
+            turned = self._image.getexif().get(Tag.Orientation, 1) if self.format == "TIFF" else 1
             if self._is_deep_colour():
                 pixels = decode_deep_colour(self.path, raw_mode_of(self._image.tile[0]))
             elif (self.format, self._image.mode) == ("JPEG", "RGB"):
@@ -117,7 +122,7 @@ class Still:
             else:
                 pixels = self._pixels()
         self._image.close()
-        pixels = _as_stored(pixels, self._tags.get(Tag.Orientation, 1))
+        pixels = _as_stored(pixels, turned)
         return Frame(pixels, _PACKED[pixels.shape[2]][pixels.itemsize - 1])
 
     def _refuse_unsupported(self) -> None:
