@@ -27,15 +27,21 @@ def ours(name: str, exact: bool = False, **shape: int) -> Callable[[], object]:
     return lambda: enhance(next(frames))
 
 
+def our_stream(name: str, **shape: int) -> Callable[[], object]:
+    step, frames = Enhancer().stream(), itertools.cycle(night_frames(name, **shape))
+    return lambda: step(next(frames))
+
+
 def _against_peers(network: str, exact: bool, scratch: Path, rounds: int) -> None:
     peers.export(network, scratch)
     contenders = {f"edge-enhance {name}": ours(name, exact) for name in ("rgb", "i420", "nv12")}
+    contenders.update({} if exact else {f"edge-enhance {name} stream": our_stream(name) for name in ("rgb", "i420")})
     contenders.update({runtime: peers.load(runtime, network, scratch) for runtime in peers.RUNTIMES})
     source, target = night_frames("rgb", count=2)
     times = interleaved({**contenders, "a frame copy": lambda: np.copyto(target, source)}, rounds, lead_in=True)
     for name, seconds in times.items():
         ratios = ", ".join(f"{times[runtime] / seconds:.1f}x {runtime}" for runtime in peers.RUNTIMES)
-        print(f"  {name:20} {1000 * seconds:8.1f} ms   {ratios if name.startswith('edge') else ''}")
+        print(f"  {name:26} {1000 * seconds:8.1f} ms   {ratios if name.startswith('edge') else ''}")
 
 
 def default_path(scratch: Path) -> None:
@@ -62,6 +68,8 @@ def memory(scratch: Path) -> None:
     for exact, network in ((False, "zero-dce++"), (True, "u3lie")):
         code = f"import calls; call = calls.ours('rgb', {exact}, count=1)\nfor _ in range(100): call()"
         found = {"edge-enhance": fresh_process(code)}
+        if not exact:
+            found["as a stream"] = fresh_process(code.replace("ours('rgb', False,", "our_stream('rgb',"))
         peers.export(network, scratch)
         for runtime in peers.RUNTIMES:
             found[runtime] = fresh_process("import sys, peers; peers.load(*sys.argv[1:])()", runtime, network, scratch)

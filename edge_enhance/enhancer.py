@@ -15,10 +15,12 @@ from .backends.native import NativeEstimator
 from .errors import InputError
 from .frame import Frame
 from .kernels.curve_map import apply_curve_map
+from .kernels.pixels import NO_MEMORY
 from .kernels.scene import automatic_strength
 from .kernels.surface import Surface
 from .kernels.threads import usable_cores
 from .kernels.thumbnail import make_thumbnail
+from .temporal.state import StreamState
 from .weights import load_weights
 
 Picture = TypeVar("Picture", np.ndarray, Frame)
@@ -47,7 +49,8 @@ class Enhancer:
             raise InputError(f"the device cannot be {device!r}: this release has only CPU kernels; use 'cpu'")
         if threads is not None and not (isinstance(threads, int) and threads >= 1):
             raise InputError(f"the thread count cannot be {threads!r}; give a whole number of at least 1")
-        self.model, self.exact, self.strength, self.device = str(model), exact, strength, "cpu"
+        self.model, self.exact, self.device = str(model), exact, "cpu"
+        self.strength: float | str = strength
         self._threads = threads
         self._weights = load_weights(model)
         self._estimator = NativeEstimator(self._weights, self.model)
@@ -81,15 +84,11 @@ class Enhancer:
 
     def __call__(self, picture: Picture, *, out: Picture | None = None) -> Picture:
         """Enhance an RGB, RGBA or grey array, or a `Frame`, into a new one or into `out`, which may be itself."""
-        source = _as_frame(picture)
-        target = source.empty_like() if out is None else _checked_target(source, _as_frame(out))
-        if out is not None and _reads_own_output(source, target, self.exact):
-            source = source.copy_to(source.empty_like())
-        self._enhance(source, target)
-        if out is not None:
-            return out
-        result: Any = target.planes[0].reshape(picture.shape) if isinstance(picture, np.ndarray) else target
-        return result
+        return self._call(picture, out, None, None)
+
+    def stream(self, *, denoise: bool = True) -> Stream:
+        """The same call for one camera or clip: steady over time and, unless turned off, with less noise."""
+        return Stream(self, denoise)
 
     def changes(self, picture: np.ndarray | Frame) -> bool:
         """False if a call would return the pixels as they are, as in daylight."""
@@ -97,23 +96,42 @@ class Enhancer:
             return bool(self._fixed_amounts.any())
         return self._strength(self._thumbnail(Surface.of_frame(_as_frame(picture)))) > 0
 
-    def _enhance(self, source: Frame, target: Frame) -> None:
+    def _call(
+        self, picture: Picture, out: Picture | None, state: StreamState | None, timestamp: float | None
+    ) -> Picture:
+        source = _as_frame(picture)
+        target = source.empty_like() if out is None else _checked_target(source, _as_frame(out))
+        if out is not None and _reads_own_output(source, target, self.exact):
+            source = source.copy_to(source.empty_like())
+        if state is not None:
+            state.advance(source, source.timestamp if timestamp is None else timestamp)
+        self._enhance(source, target, state)
+        if out is not None:
+            return out
+        result: Any = target.planes[0].reshape(picture.shape) if isinstance(picture, np.ndarray) else target
+        return result
+
+    def _enhance(self, source: Frame, target: Frame, state: StreamState | None) -> None:
         surface, threads = Surface.of_frame(source), self._thread_count()
-        cell = self._weights.thumbnail.cell(source.width, source.height)
-        if self._fixed_amounts is not None:
-            curve_map = np.tile(self._fixed_amounts, (1, -(-source.height // cell), -(-source.width // cell)))
-            apply_curve_map(surface, Surface.of_frame(target), curve_map, cell, threads)
-            return
-        needs_thumbnail = self.strength == "auto" or (self.strength and not self.exact)
-        thumbnail = self._thumbnail(surface) if needs_thumbnail else np.empty(0)
+        thumbnail = self._thumbnail(surface)
+        if state is not None:
+            thumbnail = state.observe(thumbnail)
         strength = self._strength(thumbnail)
-        if strength == 0:
+        if state is not None and self.strength == "auto":
+            strength = state.exposure.steady_strength(strength)
+        if not (strength if self._fixed_amounts is None else self._fixed_amounts.any()):
             source.copy_to(target)
-        elif self.exact:
-            self._estimator.enhance_exactly(surface, Surface.of_frame(target), strength, threads)
-        else:
+            return
+        memory = NO_MEMORY if state is None else state.memory(surface, strength)
+        if self.exact:
+            self._estimator.enhance_exactly(surface, Surface.of_frame(target), strength, threads, memory)
+            return
+        if self._fixed_amounts is None:
             curve_map = self._estimator.estimate(thumbnail, strength, threads)
-            apply_curve_map(surface, Surface.of_frame(target), curve_map, cell, threads)
+        else:
+            curve_map = np.tile(self._fixed_amounts, (1, *thumbnail.shape[1:]))
+        cell = self._weights.thumbnail.cell(source.width, source.height)
+        apply_curve_map(surface, Surface.of_frame(target), curve_map, cell, threads, memory)
 
     def _thumbnail(self, surface: Surface) -> np.ndarray:
         return make_thumbnail(
@@ -126,6 +144,32 @@ class Enhancer:
     def _thread_count(self) -> int:
         # Counted at each call, because a pickled enhancer may wake up on another machine.
         return self._threads or usable_cores()
+
+
+class Stream:
+    """Made by `Enhancer.stream`. Use each from one thread at a time; streams do not affect each other."""
+
+    def __init__(self, enhancer: Enhancer, denoise: bool) -> None:
+        self._enhancer, self._denoise = enhancer, denoise
+        self._state = StreamState(denoise)
+        self._format = ""
+
+    def __call__(self, picture: Picture, *, timestamp: float | None = None, out: Picture | None = None) -> Picture:
+        """`timestamp` is in seconds. It defaults to the frame's own, or to 1/30 s after the last call."""
+        name = _as_frame(picture).format
+        if name != self._format and self._enhancer.strength != 0:
+            self._load_kernels(name)
+        self._format = name
+        return self._enhancer._call(picture, out, self._state, timestamp)
+
+    def _load_kernels(self, name: str) -> None:
+        """Daylight uses few of them. Compiling the rest at dusk would freeze the picture in flight."""
+        full, state, black = copy.copy(self._enhancer), StreamState(self._denoise), Frame.empty(2, 2, name)
+        full.strength = 1
+        for plane in black.planes:
+            plane.fill(0)
+        for _ in range(2):
+            full._call(black, None, state, None)
 
 
 def _as_frame(picture: np.ndarray | Frame) -> Frame:

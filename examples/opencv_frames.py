@@ -6,7 +6,7 @@ import cv2
 
 from edge_enhance import Enhancer, Frame
 
-enhance = Enhancer()
+enhance = Enhancer().stream()  # One for each camera.
 capture = cv2.VideoCapture(sys.argv[1])
 while True:
     found, bgr = capture.read()

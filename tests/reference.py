@@ -50,6 +50,14 @@ def components(frame):
     return found
 
 
+def denoise(past, frame, blend):
+    """One step of the running mean on RGB codes, where the curve's gain is high. The size is a multiple of 4x2."""
+    change = past - frame
+    coherent, energy = (8 * shrink(one.sum(2), 2, 4) for one in (change, change**2))
+    calm = np.minimum((7 - coherent**2 * blend.per_coherent) / 5, (2.2 - energy * blend.per_energy) / 0.9).clip(0, 1)
+    return frame + change * blend.kept * calm.repeat(2, 0).repeat(4, 1)[..., None]
+
+
 def enhance(weights, frame, exact, strength):
     """The components that enhancing `frame` should give, before rounding."""
     layout, codes = frame.pixel_format, components(frame)

@@ -85,6 +85,17 @@ def test_uneven_timestamps_and_sound_are_kept(tmp_path, suffix):
         assert suffix == "ts" or container.metadata["title"] == "Nuit n°1"
 
 
+def test_a_clip_goes_through_one_stream_unless_denoising_is_off(tmp_path):
+    path = write_clip(tmp_path / "a.mp4")
+    frames = [Frame(plane_arrays(one), "i420", timestamp=one.time) for one in read_clip(path)[0]]
+    lasts = []
+    for denoise in (True, False):
+        output = run(path, f"{denoise}.mp4", denoise=denoise, encoding=LOSSLESS)[0]
+        lasts.append(plane_arrays(read_clip(output)[0][-1])[0])
+        assert (lasts[-1] == list(map(Enhancer().stream(denoise=denoise), frames))[-1].planes[0][..., 0]).all()
+    assert (lasts[0] != lasts[1]).any()
+
+
 def test_several_outputs_and_a_frame_limit(tmp_path):
     path = write_clip(tmp_path / "a.mp4", count=50, sound=True)
     run(path, "b.mkv", "c.mp4", "d.avi", frames=10)

@@ -7,6 +7,7 @@ import numpy as np
 from ..errors import InputError
 from ..kernels.layers import pack_weights, tensor_shapes
 from ..kernels.network import estimate_map, run_network
+from ..kernels.pixels import Memory
 from ..kernels.surface import Surface
 from ..weights import Weights
 
@@ -22,5 +23,5 @@ class NativeEstimator:
         """The curve map of a thumbnail, scaled by `strength`. Both are 3 x rows x columns of float32."""
         return estimate_map(thumbnail, self._weights, strength, threads)
 
-    def enhance_exactly(self, source: Surface, target: Surface, strength: float, threads: int) -> None:
-        run_network(source, target, self._weights, strength, threads)
+    def enhance_exactly(self, source: Surface, target: Surface, strength: float, threads: int, memory: Memory) -> None:
+        run_network(source, target, self._weights, strength, threads, memory)

@@ -34,6 +34,7 @@ def run(
     model: Annotated[str, _option("Enhancing", "A bundled model or a weights file.")] = "u3lie",
     exact: Annotated[bool, _option("Enhancing", "Run the network on every pixel.", "--exact")] = False,
     strength: Annotated[str, _option("Enhancing", "auto, or 0 (untouched) to 1 (full).")] = "auto",
+    no_denoise: Annotated[bool, _option("Enhancing", "Leave a video's noise as it is.", "--no-denoise")] = False,
     fixed: Annotated[bool, _option("Enhancing", "One correction for a whole folder.", "--fixed")] = False,
     device: Annotated[Device, _option("Enhancing", "Where to compute.")] = Device.auto,
     outputs: Annotated[Optional[List[Path]], _option("Output", "May be repeated.", "--output", "-o")] = None,
@@ -72,7 +73,7 @@ def run(
     from ..stream.video_job import enhance_video
 
     colour: Dict[str, Any] = {"matrix": matrix and matrix.value, "full_range": levels and levels.value == "full"}
-    settings = Settings(compare, overwrite, frames, Encoding(codec, preset, crf, bits), **colour)
+    settings = Settings(compare, not no_denoise, overwrite, frames, Encoding(codec, preset, crf, bits), **colour)
     enhancer = Enhancer(model, exact=exact, strength=chosen_strength, device=device.value)
     with progress_bar() as bar:
         progress: Any = _BarProgress(bar)

@@ -31,6 +31,12 @@ def curve(red: Any, green: Any, blue: Any, amounts: Any) -> Any:
 
 
 @inline
+def expose(value: Any, change: Any) -> Any:
+    """Multiply by 1 + `change`, easing off from 0.75 so that white stays white. `change` is within a third."""
+    return value + change * min(value, float32(3) - float32(3) * value)
+
+
+@inline
 def tanh(value: Any) -> Any:
     """Lambert's continued fraction, cut after nine terms: within 1e-5, and free of calls."""
     x = clamp(value, float32(-6.2), float32(6.2))

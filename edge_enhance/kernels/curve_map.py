@@ -9,21 +9,23 @@ from numpy import float32
 
 from .arithmetic import HALF
 from .compiler import inline, kernel, routine
-from .pixels import curve_block
+from .pixels import Memory, curve_block
 from .runs import BLOCK_WIDTH
 from .surface import Surface
 from .threads import claim, run_shared, thread_count
 from .vector import LANES, load, spread, store
 
 
-def apply_curve_map(source: Surface, target: Surface, curve_map: np.ndarray, cell: int, threads: int) -> None:
+def apply_curve_map(
+    source: Surface, target: Surface, curve_map: np.ndarray, cell: int, threads: int, memory: Memory
+) -> None:
     """`curve_map` is 3 x rows x columns, one value for each cell, and is interpolated between the cells' centres.
 
     `cell` is a multiple of 4, so that no block lies across a row of centres. `target` may be `source`.
     """
     pitch = ((source.width + 3 * cell) // BLOCK_WIDTH + 3) * BLOCK_WIDTH
     threads = thread_count(threads, source.width * source.height)
-    run_shared(_apply, threads, 7 * pitch, source, target, curve_map, cell, pitch)
+    run_shared(_apply, threads, 7 * pitch, source, target, curve_map, cell, pitch, *memory)
 
 
 @routine
@@ -48,7 +50,9 @@ def _amounts(rows: Any, start: int, pitch: int, x: int, depth: Any) -> Any:
 
 
 @kernel
-def _apply(counter: Any, rows: Any, source: Any, target: Any, curve_map: Any, cell: int, pitch: int) -> None:
+def _apply(
+    counter: Any, rows: Any, source: Any, target: Any, curve_map: Any, cell: int, pitch: int, exposure: Any, past: Any
+) -> None:
     # `rows` holds a ramp across one cell, then two rows for each colour, each with room for half a cell on its left.
     for x in range(cell):
         rows[x] = (float32(x) + HALF) / float32(cell)
@@ -70,4 +74,4 @@ def _apply(counter: Any, rows: Any, source: Any, target: Any, curve_map: Any, ce
                 red_amount = _amounts(rows, red, pitch, x, depth)
                 green_amount = _amounts(rows, green, pitch, x, depth)
                 blue_amount = _amounts(rows, blue, pitch, x, depth)
-                curve_block(source, target, x, y, (red_amount, green_amount, blue_amount))
+                curve_block(source, target, x, y, (red_amount, green_amount, blue_amount), exposure, past)

@@ -10,7 +10,7 @@ from .arithmetic import tanh
 from .blocks import read_block, write_block
 from .compiler import inline, kernel
 from .layers import HALO, LAYER_COUNT, PITCH, ROWS, SCRATCH_FLOATS, STRIP, advance, pad_right, ring_row
-from .pixels import curve_block, to_rgb
+from .pixels import NO_MEMORY, Memory, curve_block, steadied, to_rgb
 from .runs import BLOCK_WIDTH
 from .surface import Surface
 from .threads import claim, run_shared, thread_count
@@ -23,17 +23,19 @@ _TALLEST_TILE = 540
 def estimate_map(thumbnail: np.ndarray, weights: np.ndarray, strength: float, threads: int) -> np.ndarray:
     """The curve map of a 3 x rows x columns thumbnail, scaled by `strength`."""
     curve_map = np.empty_like(thumbnail)
-    run_network(Surface.of_floats(thumbnail), Surface.of_floats(curve_map), weights, strength, threads)
+    run_network(Surface.of_floats(thumbnail), Surface.of_floats(curve_map), weights, strength, threads, NO_MEMORY)
     return curve_map
 
 
-def run_network(source: Surface, target: Surface, weights: np.ndarray, strength: float, threads: int) -> None:
+def run_network(
+    source: Surface, target: Surface, weights: np.ndarray, strength: float, threads: int, memory: Memory
+) -> None:
     """Enhance `source` into `target`, which must not overlap it. A target of floats gets the map itself."""
     threads = thread_count(threads, source.width * source.height * _COST_IN_PASSES)
     # Each tile repeats 14 rows, so make them tall, in a number that the threads can share evenly.
     bands = threads * -(-source.height // (_TALLEST_TILE * threads))
     tile_height = 2 * -(-source.height // (2 * bands))
-    run_shared(_run_tiles, threads, SCRATCH_FLOATS, source, target, weights, np.float32(strength), tile_height)
+    run_shared(_run_tiles, threads, SCRATCH_FLOATS, source, target, weights, np.float32(strength), tile_height, *memory)
 
 
 @inline
@@ -43,11 +45,12 @@ def _row_pair(stage: int, y: int, below: int) -> Any:
 
 
 @inline
-def _read_rows(scratch: Any, source: Any, y: int, left: int, columns: int) -> None:
+def _read_rows(scratch: Any, source: Any, y: int, left: int, columns: int, exposure: Any) -> None:
     rows = _row_pair(0, y, y + 1)
     for x in range(0, columns, BLOCK_WIDTH):
         first, second, third, _ = read_block(source, left + x, y)
         red, green, blue = to_rgb(source, first, second, third)
+        red, green, blue = steadied(red, green, blue, exposure)
         store(scratch, rows, x, red, 0)
         store(scratch, rows, x + PITCH, green, 0)
         store(scratch, rows, x + 2 * PITCH, blue, 0)
@@ -56,7 +59,18 @@ def _read_rows(scratch: Any, source: Any, y: int, left: int, columns: int) -> No
 
 
 @inline
-def _write_rows(scratch: Any, source: Any, target: Any, y: int, start: int, end: int, left: int, strength: Any) -> None:
+def _write_rows(
+    scratch: Any,
+    source: Any,
+    target: Any,
+    y: int,
+    start: int,
+    end: int,
+    left: int,
+    strength: Any,
+    exposure: Any,
+    past: Any,
+) -> None:
     rows = _row_pair(LAYER_COUNT, y, min(y + 1, source.height - 1))
     for x in range(start, end, BLOCK_WIDTH):
         red = tanh(load(scratch, rows, x - left)) * strength
@@ -65,11 +79,21 @@ def _write_rows(scratch: Any, source: Any, target: Any, y: int, start: int, end:
         if target.is_floats:
             write_block(target, x, y, (red, green, blue, blue))
         else:
-            curve_block(source, target, x, y, (red, green, blue))
+            curve_block(source, target, x, y, (red, green, blue), exposure, past)
 
 
 @kernel
-def _run_tiles(counter: Any, scratch: Any, source: Any, target: Any, weights: Any, strength: Any, tall: int) -> None:
+def _run_tiles(
+    counter: Any,
+    scratch: Any,
+    source: Any,
+    target: Any,
+    weights: Any,
+    strength: Any,
+    tall: int,
+    exposure: Any,
+    past: Any,
+) -> None:
     width, height = source.width, source.height
     strips = (width + STRIP - 1) // STRIP
     while True:
@@ -85,9 +109,9 @@ def _run_tiles(counter: Any, scratch: Any, source: Any, target: Any, weights: An
         next_read, next_written = max(top - HALO, 0), top
         for y in range(top - 2 * LAYER_COUNT, bottom, ROWS):
             while next_read < min(y + ROWS + LAYER_COUNT, height):
-                _read_rows(scratch, source, next_read, left, columns)
+                _read_rows(scratch, source, next_read, left, columns, exposure)
                 next_read += 2
             advance(scratch, weights, y, top, bottom, height, columns)
             while next_written < bottom and min(next_written + 2, bottom) <= y + ROWS:
-                _write_rows(scratch, source, target, next_written, start, end, left, strength)
+                _write_rows(scratch, source, target, next_written, start, end, left, strength, exposure, past)
                 next_written += 2

@@ -2,11 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from .arithmetic import curve, shift_yuv, yuv_to_rgb
+from .arithmetic import curve, expose, shift_yuv, yuv_to_rgb
 from .blocks import read_block, write_block
 from .compiler import inline
+from .denoise import Blend, denoise_block
+from .surface import Surface
+
+
+class Memory(NamedTuple):
+    """What a stream brings to a frame from the ones before."""
+
+    exposure: tuple[Any, ...] | None = None
+    """Each colour's change for `expose`, as float32."""
+    past: tuple[Surface, Blend] | None = None
+
+
+NO_MEMORY = Memory()
 
 
 @inline
@@ -19,10 +32,22 @@ def to_rgb(surface: Any, first: Any, second: Any, third: Any) -> Any:
 
 
 @inline
-def curve_block(source: Any, target: Any, x: int, y: int, amounts: Any) -> None:
-    first, second, third, alpha = read_block(source, x, y)
+def steadied(red: Any, green: Any, blue: Any, exposure: Any) -> Any:
+    if exposure is None:
+        return red, green, blue
+    return expose(red, exposure[0]), expose(green, exposure[1]), expose(blue, exposure[2])
+
+
+@inline
+def curve_block(source: Any, target: Any, x: int, y: int, amounts: Any, exposure: Any, past: Any) -> None:
+    """`exposure` and `past` are a `Memory`'s. Where one is None, its code is compiled out."""
+    block = read_block(source, x, y)
+    first, second, third, alpha = block
+    if past is not None:
+        first, second, third = denoise_block(source, past[0], past[1], x, y, block, amounts[1])
     red, green, blue = to_rgb(source, first, second, third)
-    new_red, new_green, new_blue = curve(red, green, blue, amounts)
+    new_red, new_green, new_blue = steadied(red, green, blue, exposure)
+    new_red, new_green, new_blue = curve(new_red, new_green, new_blue, amounts)
     if source.is_rgb:
         span = source.colour.luma_span
         first, second, third = new_red * span, new_green * span, new_blue * span

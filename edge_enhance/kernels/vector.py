@@ -200,3 +200,27 @@ def halves(_typing: Any, value: Any) -> Any:
         return cgutils.pack_array(builder, [cgutils.pack_array(builder, registers[at : at + half]) for at in (0, half)])
 
     return types.UniTuple(Vector(half), 2)(value), generate
+
+
+@intrinsic
+def twice(_typing: Any, value: Any) -> Any:
+    """A vector with `value` as both its halves."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return cgutils.pack_array(builder, cgutils.unpack_tuple(builder, arguments[0]) * 2)
+
+    return Vector(2 * value.registers)(value), generate
+
+
+@intrinsic
+def group_sums(_typing: Any, value: Any) -> Any:
+    """Each lane becomes the sum of its group of four, which is the same at any register width."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        registers = cgutils.unpack_tuple(builder, arguments[0])
+        for distance in (1, 2):
+            partners = [lane ^ distance for lane in range(LANES)]
+            registers = [builder.fadd(one, shuffle(builder, one, one, partners)) for one in registers]
+        return cgutils.pack_array(builder, registers)
+
+    return value(value), generate

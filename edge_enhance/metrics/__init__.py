@@ -2,5 +2,6 @@
 
 from .fidelity import psnr
 from .night import clipped_share, lit_detail, luma
+from .temporal import flicker
 
-__all__ = ["clipped_share", "lit_detail", "luma", "psnr"]
+__all__ = ["clipped_share", "flicker", "lit_detail", "luma", "psnr"]

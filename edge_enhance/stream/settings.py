@@ -10,6 +10,7 @@ from ..media.encoding import Encoding
 @dataclass(frozen=True)
 class Settings:
     compare: bool = False
+    denoise: bool = True
     overwrite: bool = False
     frames: int | None = None
     encoding: Encoding = field(default_factory=Encoding)

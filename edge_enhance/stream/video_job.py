@@ -41,9 +41,10 @@ def enhance_video(
 ) -> Summary:
     """Without outputs the picture goes to a preview page. An interrupt ends a recording well, and undoes a clip."""
     clip = source if isinstance(source, VideoReader) else None
+    step = enhancer.stream(denoise=settings.denoise)
 
     def enhance(frame: Frame) -> Frame:
-        enhanced = enhancer(frame)
+        enhanced = step(frame)
         return side_by_side(frame, enhanced) if settings.compare else enhanced
 
     with ExitStack() as stack:
