@@ -152,24 +152,27 @@ class Stream:
     def __init__(self, enhancer: Enhancer, denoise: bool) -> None:
         self._enhancer, self._denoise = enhancer, denoise
         self._state = StreamState(denoise)
-        self._format = ""
+        self._prepared: set[str] = set()
 
     def __call__(self, picture: Picture, *, timestamp: float | None = None, out: Picture | None = None) -> Picture:
         """`timestamp` is in seconds. It defaults to the frame's own, or to 1/30 s after the last call."""
-        name = _as_frame(picture).format
-        if name != self._format and self._enhancer.strength != 0:
-            self._load_kernels(name)
-        self._format = name
+        self.prepare(_as_frame(picture).format)
         return self._enhancer._call(picture, out, self._state, timestamp)
 
-    def _load_kernels(self, name: str) -> None:
-        """Daylight uses few of them. Compiling the rest at dusk would freeze the picture in flight."""
-        full, state, black = copy.copy(self._enhancer), StreamState(self._denoise), Frame.empty(2, 2, name)
+    def prepare(self, format: str) -> None:
+        """Load or compile every kernel for a pixel format. The first call does this itself, and is then late.
+
+        Daylight uses few of them, and compiling the rest at dusk would freeze the picture in flight.
+        """
+        if format in self._prepared or self._enhancer.strength == 0:
+            return
+        full, state, black = copy.copy(self._enhancer), StreamState(self._denoise), Frame.empty(2, 2, format)
         full.strength = 1
         for plane in black.planes:
             plane.fill(0)
         for _ in range(2):
             full._call(black, None, state, None)
+        self._prepared.add(format)
 
 
 def _as_frame(picture: np.ndarray | Frame) -> Frame:

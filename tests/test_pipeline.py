@@ -30,8 +30,8 @@ class Collector:
         self.seen.append(frame.timestamp)
 
 
-def run(source, sinks, enhance=lambda frame: frame, limit=None):
-    pipeline = Pipeline(source, enhance, sinks)
+def run(source, sinks, enhance=lambda frame: frame, limit=None, prepare=lambda _: None):
+    pipeline = Pipeline(source, enhance, sinks, prepare)
     pipeline.run(limit, lambda: None)
     return pipeline.summary
 
@@ -68,11 +68,11 @@ def test_the_newest_live_frame_wins_and_the_warm_up_frame_is_never_shown():
 
     def slow(frame):
         taken.release()
-        assert frame.timestamp == 0 or overtaken.wait(20)
+        assert overtaken.wait(20)
         return frame
 
     sink = Collector()
-    assert run(Numbered(numbers(), live=True), [sink], slow).dropped == 47
+    assert run(Numbered(numbers(), live=True), [sink], slow, prepare=lambda _: taken.release()).dropped == 47
     assert sink.seen == [1, 49]
 
 

@@ -64,8 +64,12 @@ def test_a_stored_run_of_format_one_resumes(tmp_path):
 
 def test_the_best_epoch_is_kept_not_the_last(tmp_path):
     recipe = replace(QUICK, epochs=12, validate_every=1, learning_rate=0.3, halve_every=100)
-    best = min(trainer(tmp_path / "a", pictures(tmp_path / "dark"), recipe).run(), key=lambda one: one.validation_loss)
-    assert load_weights(tmp_path / "a/u3lie.safetensors").training["epoch"] == best.number < 12
+    seen, kept = [], []
+    for epoch in trainer(tmp_path / "a", pictures(tmp_path / "dark"), recipe).run():
+        seen.append(epoch.validation_loss)
+        kept.append(load_weights(tmp_path / "a/u3lie.safetensors").training["epoch"])
+        assert kept[-1] == np.argmin(seen) + 1
+    assert len(set(kept)) < 12
 
 
 def test_the_papers_recipe_and_its_switches_each_train_differently(tmp_path):

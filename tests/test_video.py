@@ -140,6 +140,13 @@ def test_a_drone_clip_keeps_its_telemetry_and_names_what_is_lost(tmp_path):
 
 
 @needs_ffmpeg
+def test_subtitles_that_start_together_stay_together(tmp_path):
+    (tmp_path / "text.srt").write_text("1\n00:00:00,100 --> 00:00:00,400\nA\n\n2\n00:00:00,100 --> 00:00:00,450\nB\n")
+    ffmpeg("-i", write_clip(tmp_path / "plain.mkv"), "-i", tmp_path / "text.srt", "-c", "copy", tmp_path / "a.mkv")
+    assert [time for _, time in packets(run(tmp_path / "a.mkv")[0], "subtitle")] == pytest.approx([0.1, 0.1], abs=0.002)
+
+
+@needs_ffmpeg
 def test_gopro_telemetry_and_phone_tags_are_kept_or_named(tmp_path):
     (tmp_path / "data").write_bytes(b"DEVC" * 600)
     ffmpeg(

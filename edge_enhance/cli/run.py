@@ -23,7 +23,7 @@ def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
 
 
 def run(
-    source: Annotated[Optional[Path], Argument(metavar="[INPUT]", help="A picture, a video or a folder.")] = None,
+    source: Annotated[Optional[Path], Argument(metavar="INPUT", help="A picture, a video or a folder.")] = None,
     camera: Annotated[Optional[int], _option("Input", "Read /dev/videoN.", metavar="N", min=0)] = None,
     demo: Annotated[bool, _option("Input", "Fly over a generated night street.", "--demo")] = False,
     size: Annotated[Optional[str], _option("Input", "The camera's or the demo's size.", metavar="WxH")] = None,
@@ -37,7 +37,9 @@ def run(
     no_denoise: Annotated[bool, _option("Enhancing", "Leave a video's noise as it is.", "--no-denoise")] = False,
     fixed: Annotated[bool, _option("Enhancing", "One correction for a whole folder.", "--fixed")] = False,
     device: Annotated[Device, _option("Enhancing", "Where to compute.")] = Device.auto,
-    outputs: Annotated[Optional[List[Path]], _option("Output", "May be repeated.", "--output", "-o")] = None,
+    outputs: Annotated[
+        Optional[List[Path]], _option("Output", "May be repeated.", "--output", "-o", metavar="OUTPUT")
+    ] = None,
     compare: Annotated[bool, _option("Output", "Before and after, side by side.", "--compare")] = False,
     overwrite: Annotated[bool, _option("Output", "Replace files that exist.", "--overwrite")] = False,
     report: Annotated[Optional[Path], _option("Output", "Write the summary as JSON.", metavar="FILE.json")] = None,
@@ -87,7 +89,7 @@ def run(
         else:
             summary = run_file(enhancer, source, outputs, settings, progress)
     seconds = time.perf_counter() - start
-    _print_summary(summary, seconds, enhancer.device)
+    _print_summary(summary, seconds, enhancer.device, is_folder)
     if report:
         facts = {"model": model, "exact": exact, "strength": chosen_strength, "device": enhancer.device}
         content = {"version": REPORT_VERSION, **facts, "seconds": seconds, **vars(summary)}
@@ -112,14 +114,15 @@ class _BarProgress:
         say(text)
 
 
-def _print_summary(summary: "Summary", seconds: float, device: str) -> None:
+def _print_summary(summary: "Summary", seconds: float, device: str, is_folder: bool) -> None:
     for kind, lines in (("note", summary.notes), ("error", summary.failures)):
         for line in lines:
             say(f"{kind}: {line}")
     parts = [f"Enhanced {summary.frames} frame{'s' * (summary.frames != 1)} on the {device.upper()} in {seconds:.1f} s"]
     if summary.frames > 1:
-        each = 1000 * summary.enhance_seconds / summary.frames
-        parts[0] += f" ({summary.frames / seconds:.1f} a second in all, {each:.1f} ms each in the enhancer)"
+        # A folder's first pictures also pay for loading the kernels, so their mean would mislead.
+        each = "" if is_folder else f", {1000 * summary.enhance_seconds / summary.frames:.1f} ms each in the enhancer"
+        parts[0] += f" ({summary.frames / seconds:.1f} a second in all{each})"
     counts = {
         "dropped": summary.dropped,
         "copied unchanged": summary.unchanged,

@@ -54,7 +54,8 @@ class SideTracks:
                 # A muxer refuses time that stands still or runs back, as it does where recordings were joined.
                 last = self._last_times.get(packet.stream.index)
                 if packet.dts is None or (last is not None and packet.dts <= last):
-                    packet.pts = packet.dts = 0 if last is None else last + (packet.duration or 1)
+                    gap = 1 if packet.dts == last else packet.duration or 1  # Two subtitles may start together.
+                    packet.pts = packet.dts = 0 if last is None else last + gap
                 self._last_times[packet.stream.index] = packet.dts
                 return packet
         except av.FFmpegError:

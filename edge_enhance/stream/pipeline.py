@@ -31,7 +31,11 @@ class Sink(Protocol):
 
 
 class Pipeline:
-    def __init__(self, source: Source, enhance: Callable[[Frame], Frame], sinks: Sequence[Sink]) -> None:
+    def __init__(
+        self, source: Source, enhance: Callable[[Frame], Frame], sinks: Sequence[Sink], prepare: Callable[[str], None]
+    ) -> None:
+        """`prepare` gets each new pixel format before `enhance` does."""
+        self._prepare = prepare
         self._source, self._enhance, self._sinks = source, enhance, sinks
         self._input = Channel(1 if source.live else _FILE_QUEUE, source.live)
         self._outputs = [
@@ -100,12 +104,15 @@ class Pipeline:
     def _enhanced(self) -> Iterator[Frame]:
         warm_format = None
         for frame in self._input:
+            if frame.format != warm_format:
+                self._prepare(frame.format)
+                warm_format = frame.format
+                if self._source.live:
+                    # That takes up to seconds, and nobody may steer by a frame so old.
+                    self._input.dropped = 0
+                    continue
             start = time.perf_counter()
             enhanced = self._enhance(frame)
-            if self._source.live and frame.format != warm_format:
-                # Loading or compiling kernels takes up to seconds, and nobody may steer by a frame that old.
-                warm_format, self._input.dropped = frame.format, 0
-                continue
             self.summary.enhance_seconds += time.perf_counter() - start
             yield enhanced
 

@@ -59,7 +59,7 @@ def enhance_video(
             progress.tell(f"The picture is at {preview.url}  Press Ctrl-C to stop.")
             sinks.append(preview)
         progress.begin(source.name, min(filter(None, (settings.frames, source.frame_count)), default=None))
-        pipeline = Pipeline(source, enhance, sinks)
+        pipeline = Pipeline(source, enhance, sinks, step.prepare)
         try:
             pipeline.run(settings.frames, progress.advance)
         except KeyboardInterrupt:
