@@ -55,8 +55,11 @@ class Pipeline:
         stages += [partial(self._write, sink, channel) for sink, channel in zip(self._sinks, self._outputs)]
         ended: list[Callable[[], None]] = []
         wake: SimpleQueue[None] = SimpleQueue()
+        # Stages wait here until all have started, so an interrupt before that finds none using the source or a sink.
+        gate: SimpleQueue[None] = SimpleQueue()
 
         def run_stage(stage: Callable[[], None]) -> None:
+            gate.put(gate.get())
             try:
                 stage()
             except Exception as error:
@@ -69,8 +72,10 @@ class Pipeline:
             threading.Thread(target=run_stage, args=(stage,), name="stage", daemon=True).start()
         while len(ended) < len(stages):
             try:
-                with suppress(Empty):  # A signal that another thread caught is seen only when this one wakes.
-                    wake.get(timeout=0.25)
+                gate.put(None)
+                while len(ended) < len(stages):
+                    with suppress(Empty):  # A signal that another thread caught is seen only when this one wakes.
+                        wake.get(timeout=0.25)
             except KeyboardInterrupt as interrupt:
                 self._fail(interrupt)
         recordings = [channel for channel, sink in zip(self._outputs, self._sinks) if not sink.live]
