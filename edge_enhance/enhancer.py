@@ -113,7 +113,8 @@ class Enhancer:
 
     def _enhance(self, source: Frame, target: Frame, state: StreamState | None) -> None:
         surface, threads = Surface.of_frame(source), self._thread_count()
-        thumbnail = self._thumbnail(surface)
+        needs_thumbnail = state is not None or self.strength == "auto" or (self.strength and not self.exact)
+        thumbnail = self._thumbnail(surface) if needs_thumbnail else np.empty(0)
         if state is not None:
             thumbnail = state.observe(thumbnail)
         strength = self._strength(thumbnail)

@@ -87,6 +87,12 @@ def _nearest_format(found: Any) -> str:
     return ("yuvj" if "yuvj" in found.name else "yuv") + (chroma[0] if chroma else "444") + ("p16le" if deep else "p")
 
 
+def converted_range(frame: Frame, format: str) -> int:
+    """The range that `to_native` gives a frame in `format`, as FFmpeg's tag."""
+    always_full = av.VideoFormat(format).is_rgb or "yuvj" in format
+    return FULL_RANGE if always_full or (frame.full_range and not frame.pixel_format.is_rgb) else LIMITED_RANGE
+
+
 def to_native(frame: Frame, format: str, width: int | None = None, height: int | None = None) -> Any:
     """An FFmpeg frame in any format and size. YUV keeps its matrix and range, and RGB becomes limited-range YUV."""
     native = (frame if isinstance(frame, CodecFrame) else frame.copy_to(_new_frame(frame, frame.width))).native  # type: ignore[attr-defined]
@@ -94,7 +100,6 @@ def to_native(frame: Frame, format: str, width: int | None = None, height: int |
     if (format, width, height) == (native.format.name, frame.width, frame.height):
         return native
     target = av.VideoFormat(format)
-    full_range = target.is_rgb or "yuvj" in format or (frame.full_range and not frame.pixel_format.is_rgb)
     matrix = _SCALER_MATRICES[frame.matrix]
     return native.reformat(
         width,
@@ -105,7 +110,7 @@ def to_native(frame: Frame, format: str, width: int | None = None, height: int |
         dst_colorspace="SMPTE240M" if target.is_rgb else matrix,
         interpolation="AREA",
         src_color_range=FULL_RANGE if frame.full_range else LIMITED_RANGE,
-        dst_color_range=FULL_RANGE if full_range else LIMITED_RANGE,
+        dst_color_range=converted_range(frame, format),
     )
 
 

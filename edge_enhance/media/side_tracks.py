@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import math
 from typing import Any
 
 import av
@@ -37,7 +36,7 @@ class SideTracks:
         self._waiting: Any = None
         self._last_times: dict[int, int] = {}
 
-    def copy_until(self, seconds: float = math.inf) -> None:
+    def copy_until(self, seconds: float) -> None:
         while True:
             packet = self._waiting = self._next_packet() if self._waiting is None else self._waiting
             if packet is None or packet.dts * packet.time_base >= seconds:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from contextlib import contextmanager, suppress
 from fractions import Fraction
@@ -13,7 +14,7 @@ import av
 from ..errors import EnhanceError, reason
 from ..files import write_failure
 from ..frame import Frame
-from .codec_frames import FULL_RANGE, LIMITED_RANGE, MATRIX_TAGS, to_native
+from .codec_frames import FULL_RANGE, MATRIX_TAGS, converted_range, to_native
 from .encoding import Encoding, choose_pixel_format, container_format
 from .orientation import upright
 from .side_tracks import SideTracks
@@ -71,7 +72,7 @@ class VideoWriter:
             with self._errors():
                 self._mux(self._track.encode(None))
                 if self._side_tracks:
-                    self._side_tracks.copy_until(*([] if whole else [self._time + float(1 / self._source.rate)]))
+                    self._side_tracks.copy_until(math.inf if whole else self._time + float(1 / self._source.rate))
                 self._output.close()
 
     def close(self) -> None:
@@ -134,12 +135,8 @@ class VideoWriter:
             unchanged = frame.pixel_format.is_yuv and self._turn is None and set(overrides.values()) == {None}
             if unchanged and frame.full_range == (decoder.color_range == FULL_RANGE):
                 return
-        if av.VideoFormat(self._format).is_rgb:
-            encoder.colorspace, encoder.color_range = 0, FULL_RANGE
-        else:
-            full_range = "yuvj" in self._format or (frame.full_range and not frame.pixel_format.is_rgb)
-            encoder.colorspace = MATRIX_TAGS[frame.matrix]
-            encoder.color_range = FULL_RANGE if full_range else LIMITED_RANGE
+        encoder.colorspace = 0 if av.VideoFormat(self._format).is_rgb else MATRIX_TAGS[frame.matrix]
+        encoder.color_range = converted_range(frame, self._format)
 
     def _copy_description(self, clip: VideoReader, encoder: Any, frame: Frame) -> None:
         for source, target in ((clip.container, self._output), (clip.track, self._track)):

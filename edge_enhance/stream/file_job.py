@@ -45,13 +45,9 @@ UNREADABLE_PICTURES = {
 }
 
 
-def is_still(path: Path) -> bool:
-    return path.suffix.lower() in stills.SUFFIXES
-
-
 def output_suffix(path: Path) -> str:
     """The input's own, unless that container cannot be written."""
-    return path.suffix if is_still(path) or path.suffix.lower() in CONTAINERS else ".mkv"
+    return path.suffix if stills.is_still(path) or path.suffix.lower() in CONTAINERS else ".mkv"
 
 
 def enhance_file(
@@ -67,9 +63,9 @@ def run_file(
     """Without outputs, NAME.EXT becomes NAME.enhanced.EXT."""
     if path.suffix.lower() in UNREADABLE_PICTURES:
         raise InputError(f"{path}: raw, HEIC and AVIF pictures are not supported; save it as TIFF or JPEG first")
-    suffix = None if is_still(path) else stills.sniff_suffix(path)
+    suffix = None if stills.is_still(path) else stills.sniff_suffix(path)
     outputs = outputs or [path.with_name(f"{path.stem}.enhanced{suffix or output_suffix(path)}")]
-    if suffix or is_still(path):
+    if suffix or stills.is_still(path):
         return enhance_still(enhancer, path, outputs, settings)
     source = VideoReader(path, matrix=settings.matrix, full_range=settings.full_range)
     return enhance_video(enhancer, source, outputs, settings, progress)

@@ -16,9 +16,9 @@ from ..errors import EnhanceError, InputError, reason
 from ..files import PARTIAL_SUFFIX, check_output, write_failure
 from ..frame import Frame
 from ..kernels.threads import usable_cores
-from ..media.stills import open_still
+from ..media.stills import is_still, open_still
 from . import journal
-from .file_job import VIDEO_SUFFIXES, is_still, output_suffix, run_file
+from .file_job import VIDEO_SUFFIXES, output_suffix, run_file
 from .settings import Progress, Settings
 from .summary import Summary
 

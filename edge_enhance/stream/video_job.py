@@ -78,16 +78,14 @@ def enhance_video(
 @contextmanager
 def _open_sink(path: Path, source: Source, settings: Settings) -> Iterator[Sink]:
     clip = source if isinstance(source, VideoReader) else None
-    if path.suffix.lower() in stills.SUFFIXES:
-        if settings.frames != 1:
-            raise InputError(f"{path}: a picture holds one frame; pass --frames 1, or end the name with .mp4")
-        with atomic_output(path, overwrite=settings.overwrite) as partial:
-            yield _Snapshot(partial, path, clip.display_matrix if clip else None)
-        return
+    if stills.is_still(path) and settings.frames != 1:
+        raise InputError(f"{path}: a picture holds one frame; pass --frames 1, or end the name with .mp4")
     with atomic_output(path, overwrite=settings.overwrite) as partial:
-        writer = VideoWriter(partial, path, source, settings.encoding)
-        with closing(writer):
-            yield writer
+        if stills.is_still(path):
+            yield _Snapshot(partial, path, clip.display_matrix if clip else None)
+        else:
+            with closing(VideoWriter(partial, path, source, settings.encoding)) as writer:
+                yield writer
 
 
 def _telemetry_copies(clip: Path, outputs: Sequence[Path]) -> dict[Path, Path]:
@@ -97,6 +95,6 @@ def _telemetry_copies(clip: Path, outputs: Sequence[Path]) -> dict[Path, Path]:
         output.with_suffix(original.suffix): original
         for original in found
         for output in outputs
-        if output.suffix.lower() not in stills.SUFFIXES
+        if not stills.is_still(output)
     }
     return {copy: original for copy, original in copies.items() if not (copy.exists() and copy.samefile(original))}

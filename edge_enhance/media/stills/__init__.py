@@ -15,7 +15,7 @@ from ...frame import Frame
 from . import jpeg, png, simple, tiff
 from .reading import Still, open_still
 
-__all__ = ["SUFFIXES", "Still", "find_stills", "open_still", "output_format", "read_rgb", "sniff_suffix", "write_still"]
+__all__ = ["Still", "find_stills", "is_still", "open_still", "output_format", "read_rgb", "sniff_suffix", "write_still"]
 
 SUFFIXES = {
     **dict.fromkeys((".jpg", ".jpeg", ".jpe", ".jfif"), "JPEG"),
@@ -28,12 +28,17 @@ _WRITERS = {"JPEG": jpeg.write, "PNG": png.write, "TIFF": tiff.write, "WEBP": si
 _LONGEST_SIDES = {"JPEG": 65_500, "WEBP": 16_383}
 
 
+def is_still(path: Path) -> bool:
+    """By its name."""
+    return path.suffix.lower() in SUFFIXES
+
+
 def find_stills(folder: Path) -> list[Path]:
     """Every picture below a folder, without hidden ones such as the `._` files that macOS leaves."""
     return sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
+        if is_still(path)
         and path.is_file()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
@@ -57,7 +62,7 @@ def read_rgb(path: Path) -> np.ndarray:
 
 
 def output_format(path: Path) -> str:
-    if path.suffix.lower() not in SUFFIXES:
+    if not is_still(path):
         raise InputError(f"{path}: not a name for a picture; end it with .jpg, .png, .tif, .webp or .bmp")
     return SUFFIXES[path.suffix.lower()]
 

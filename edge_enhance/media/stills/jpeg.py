@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import struct
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
@@ -11,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image, JpegImagePlugin
 
-from .simple import as_image
+from .simple import as_image, jpeg_segment
 
 LEAST_QUALITY = 95
 # These describe the old encoding, or point to previews behind it. The encoder writes its own JFIF segment.
@@ -30,7 +29,7 @@ def decode_colour(path: Path, size: tuple[int, int]) -> np.ndarray:
 def write(path: Path, pixels: np.ndarray, template: IO[bytes]) -> None:
     original: Any = Image.open(template)
     segments = [
-        struct.pack(">BBH", 0xFF, 0xFE if name == "COM" else 0xE0 + int(name[3:]), len(data) + 2) + data
+        jpeg_segment(name, data)
         for name, data in original.applist
         if not any(name == stale and data.startswith(start) for stale, start in _STALE)
     ]

@@ -112,7 +112,8 @@ class Still:
         with _decoding(self.path):
             self._refuse_unsupported()
             # libtiff would report this itself, on standard error.
-            if any(offset + size > self.path.stat().st_size for offset, size in pixel_extents(self._tags)):
+            length = self.path.stat().st_size
+            if any(offset + size > length for offset, size in pixel_extents(self._tags)):
                 raise EOFError("pixels are missing")
             turned = self._image.getexif().get(Tag.Orientation, 1) if self.format == "TIFF" else 1
             if self._is_deep_colour():

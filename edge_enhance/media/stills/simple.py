@@ -39,6 +39,10 @@ def _is_lossless_webp(file: IO[bytes]) -> bool:
         file.seek(size + size % 2, io.SEEK_CUR)
 
 
+def jpeg_segment(name: str, data: bytes) -> bytes:
+    return struct.pack(">BBH", 0xFF, 0xFE if name == "COM" else 0xE0 + int(name[3:]), len(data) + 2) + data
+
+
 def blank_file(kind: str, metadata: dict[str, bytes]) -> bytes:
     options: dict[str, Any] = dict(metadata)
     xmp, exif = options.get("xmp"), options.get("exif", _EXIF_HEADER)
@@ -50,7 +54,7 @@ def blank_file(kind: str, metadata: dict[str, bytes]) -> bytes:
             data = b"http://ns.adobe.com/xap/1.0/\0" + metadata["xmp"]
             if len(data) > 2**16 - 3:
                 raise ValueError("its XMP is too long")
-            options["extra"] = struct.pack(">HH", 0xFFE1, len(data) + 2) + data
+            options["extra"] = jpeg_segment("APP1", data)
     elif kind == "PNG" and xmp:
         options["pnginfo"] = PngImagePlugin.PngInfo()
         options["pnginfo"].add_itxt("XML:com.adobe.xmp", xmp)
