@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import time
 from pathlib import Path
 from typing import Callable
 
@@ -14,7 +15,7 @@ from edge_enhance import Enhancer, Frame
 
 
 def night_frames(name: str, width: int = 3840, height: int = 2160, count: int = 8) -> list:
-    """Several, so that none is still in the cache. The kernels take the same time on any night picture."""
+    """Several, so that none is still in the cache. Dark and flat, they get the full work of every model."""
     random, frames = np.random.default_rng(0), [Frame.empty(width, height, name) for _ in range(count)]
     for frame in frames:
         for index, plane in enumerate(frame.planes):
@@ -22,13 +23,13 @@ def night_frames(name: str, width: int = 3840, height: int = 2160, count: int = 
     return [frame.planes[0] for frame in frames] if name == "rgb" else frames
 
 
-def ours(name: str, exact: bool = False, **shape: int) -> Callable[[], object]:
-    enhance, frames = Enhancer(exact=exact), itertools.cycle(night_frames(name, **shape))
+def ours(name: str, exact: bool = False, model: str = "u3lie", **shape: int) -> Callable[[], object]:
+    enhance, frames = Enhancer(model, exact=exact, device="cpu"), itertools.cycle(night_frames(name, **shape))
     return lambda: enhance(next(frames))
 
 
-def our_stream(name: str, **shape: int) -> Callable[[], object]:
-    step, frames = Enhancer().stream(), itertools.cycle(night_frames(name, **shape))
+def our_stream(name: str, model: str = "u3lie", **shape: int) -> Callable[[], object]:
+    step, frames = Enhancer(model, device="cpu").stream(), itertools.cycle(night_frames(name, **shape))
     return lambda: step(next(frames))
 
 
@@ -36,12 +37,16 @@ def _against_peers(network: str, exact: bool, scratch: Path, rounds: int) -> Non
     peers.export(network, scratch)
     contenders = {f"edge-enhance {name}": ours(name, exact) for name in ("rgb", "i420", "nv12")}
     contenders.update({} if exact else {f"edge-enhance {name} stream": our_stream(name) for name in ("rgb", "i420")})
+    for model, name in () if exact else itertools.product(("recad-lite", "recad"), ("rgb", "i420")):
+        contenders[f"edge-enhance {model} {name}"] = ours(name, model=model)
+        if model == "recad-lite":
+            contenders[f"edge-enhance {model} {name} stream"] = our_stream(name, model)
     contenders.update({runtime: peers.load(runtime, network, scratch) for runtime in peers.RUNTIMES})
     source, target = night_frames("rgb", count=2)
     times = interleaved({**contenders, "a frame copy": lambda: np.copyto(target, source)}, rounds, lead_in=True)
     for name, seconds in times.items():
         ratios = ", ".join(f"{times[runtime] / seconds:.1f}x {runtime}" for runtime in peers.RUNTIMES)
-        print(f"  {name:26} {1000 * seconds:8.1f} ms   {ratios if name.startswith('edge') else ''}")
+        print(f"  {name:36} {1000 * seconds:8.1f} ms   {ratios if name.startswith('edge') else ''}")
 
 
 def default_path(scratch: Path) -> None:
@@ -54,11 +59,29 @@ def exact_path(scratch: Path) -> None:
     _against_peers("u3lie", True, scratch, 9)
 
 
+def live_recad(_: Path) -> None:
+    """RECAD beside a live 4K stream, with denoising"""
+    for name, (rate, seconds) in itertools.product(("rgb", "i420"), ((30, 1 / 30), (None, 0))):
+        step, frames, ages = Enhancer("recad", device="cpu").stream(live=True), night_frames(name), []
+        step(frames[0])
+        start = time.perf_counter()
+        for index, frame in zip(range(300), itertools.cycle(frames)):
+            time.sleep(max(0, start + index * seconds - time.perf_counter()))
+            arrived = time.perf_counter()
+            step(frame)
+            ages.append(1000 * (time.perf_counter() - arrived))
+        elapsed = time.perf_counter() - start
+        rates = f"{300 / elapsed:5.1f} frames and {step.estimates / elapsed:.1f} estimates a second"
+        calls = "a call takes {:.1f} ms, and {:.1f} at the 99th percentile".format(*np.percentile(ages, (50, 99)))
+        print(f"  {name:5} {f'at {rate} a second' if rate else 'unpaced':16} {rates}; {calls}")
+
+
 def sizes(_: Path) -> None:
     """The default path at other sizes"""
     for width, height in ((640, 480), (1918, 1078), (2160, 3840), (4000, 2250), (7680, 4320), (12144, 6830)):
         shape = {"width": width, "height": height, "count": 8 if width < 5000 else 2}
-        times = interleaved({name: ours(name, **shape) for name in ("rgb", "i420")}, 9, lead_in=True)
+        contenders = {name: ours(name, **shape) for name in ("rgb", "i420")}
+        times = interleaved({**contenders, "recad-lite rgb": ours("rgb", model="recad-lite", **shape)}, 9, lead_in=True)
         cells = (f"{name} {1e3 * s:6.2f} ms, {1e9 * s / width / height:.2f} ns a pixel" for name, s in times.items())
         print(f"  {f'{width}x{height}':12}", "   ".join(cells))
 
@@ -70,6 +93,8 @@ def memory(scratch: Path) -> None:
         found = {"edge-enhance": fresh_process(code)}
         if not exact:
             found["as a stream"] = fresh_process(code.replace("ours('rgb', False,", "our_stream('rgb',"))
+            for model in ("recad-lite", "recad"):
+                found[model] = fresh_process(code.replace("False,", f"False, {model!r},"))
         peers.export(network, scratch)
         for runtime in peers.RUNTIMES:
             found[runtime] = fresh_process("import sys, peers; peers.load(*sys.argv[1:])()", runtime, network, scratch)

@@ -30,7 +30,7 @@ with concurrent.futures.ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool
 
 
 def run(*arguments: object) -> float:
-    return fresh_process(COMMAND, "run", *arguments, "--overwrite")
+    return fresh_process(COMMAND, "run", *arguments, "--overwrite", "--no-eei", "--device", "cpu")
 
 
 def _night_photo(path: Path, size: str) -> Path:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import warnings
 from pathlib import Path
@@ -11,13 +12,14 @@ import numpy as np
 
 from edge_enhance.kernels.threads import usable_cores
 
-sys.modules["openvino_telemetry"] = None  # It would report each import over the network.
+# Both runtimes would report their use over the network.
+sys.modules["openvino_telemetry"], os.environ["ORT_DISABLE_TELEMETRY"] = None, "1"
 SHAPE = (1, 3, 2160, 3840)
 RUNTIMES = ("OpenVINO FP32", "OpenVINO default", "ONNX Runtime", "PyTorch")
 """OpenVINO's default is bfloat16 where the processor has it."""
 
 
-def _network(name: str):
+def network(name: str):
     import torch
 
     from edge_enhance.models.u3lie import U3LIE, apply_curve, enlarge
@@ -39,9 +41,7 @@ def export(name: str, folder: Path) -> None:
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        torch.onnx.export(
-            _network(name), (torch.zeros(SHAPE),), folder / f"{name}.onnx", dynamo=False, opset_version=17
-        )
+        torch.onnx.export(network(name), (torch.zeros(SHAPE),), folder / f"{name}.onnx", dynamo=False, opset_version=17)
 
 
 def load(runtime: str, name: str, folder: Path) -> Callable[[], object]:
@@ -50,8 +50,8 @@ def load(runtime: str, name: str, folder: Path) -> Callable[[], object]:
     if runtime == "PyTorch":
         import torch
 
-        network, tensor = _network(name), torch.from_numpy(picture).contiguous(memory_format=torch.channels_last)
-        return lambda: network(tensor)
+        model, tensor = network(name), torch.from_numpy(picture).contiguous(memory_format=torch.channels_last)
+        return lambda: model(tensor)
     if runtime == "ONNX Runtime":
         import onnxruntime
 

@@ -5,18 +5,21 @@ import tempfile
 from pathlib import Path
 
 import calls
+import efficiency
 import jobs
 from measuring import describe_machine
 
 SECTIONS = {
     "default": calls.default_path,
     "exact": calls.exact_path,
+    "live": calls.live_recad,
     "sizes": calls.sizes,
     "memory": calls.memory,
     "start": jobs.start_up,
     "video": jobs.video,
     "folder": jobs.folder,
     "photo": jobs.large_photo,
+    "eei": efficiency.measuring_costs,
 }
 
 if __name__ == "__main__":

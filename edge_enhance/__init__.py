@@ -1,4 +1,4 @@
-"""Real-time 4K night vision for drones, on board."""
+"""Real-time 4K vision at night and under water, on board."""
 
 from __future__ import annotations
 

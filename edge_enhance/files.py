@@ -10,7 +10,21 @@ from typing import Iterator, Sequence
 
 from .errors import EnhanceError, InputError, reason
 
+CALIBRATIONS = "calibrations"
 PARTIAL_SUFFIX = ".edge-enhance-partial"
+
+
+def cache_root() -> Path:
+    """Where compiled kernels, engines and calibrations are kept. It may not exist, or be read-only."""
+    if os.environ.get("EDGE_ENHANCE_CACHE"):
+        return Path(os.environ["EDGE_ENHANCE_CACHE"]).absolute()
+    import platformdirs
+
+    return Path(platformdirs.user_cache_dir("edge-enhance"))
+
+
+def has_calibrations() -> bool:
+    return any((cache_root() / CALIBRATIONS).glob("*.json"))
 
 
 def check_input(path: Path) -> None:

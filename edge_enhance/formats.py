@@ -37,6 +37,16 @@ class PixelFormat(NamedTuple):
         return "".join(plane.pattern for plane in self.planes)
 
     @property
+    def subsampling(self) -> tuple[int, int]:
+        """The columns and rows that share one chroma sample."""
+        return max(plane.wide for plane in self.planes), max(plane.tall for plane in self.planes)
+
+    @property
+    def letters(self) -> str:
+        """The components that carry the picture, in the kernels' order."""
+        return "RGB" if self.is_rgb else "YUV" if self.is_yuv else "Y"
+
+    @property
     def is_rgb(self) -> bool:
         return "R" in self.components
 

@@ -31,6 +31,15 @@ def size_refusal(name: object, size: str) -> InputError:
     )
 
 
+def array_format(dtype: np.dtype, shape: tuple[int, ...]) -> str:
+    if dtype not in _ARRAY_FORMATS:
+        raise InputError(f"an array of {dtype} is not a picture; convert it to uint8 (0..255) or uint16")
+    channels = {2: 1, 3: shape[-1] if shape else 0}.get(len(shape), 0)
+    if channels not in _ARRAY_FORMATS[dtype]:
+        raise InputError(f"an array of shape {shape} is not a picture; give HxWx3, HxWx4 or HxW")
+    return _ARRAY_FORMATS[dtype][channels]
+
+
 def _as_groups(plane: np.ndarray, samples: int, pixel_format: PixelFormat) -> np.ndarray:
     """A view of `plane` as rows x groups x samples."""
     if not isinstance(plane, np.ndarray) or plane.dtype != pixel_format.dtype:
@@ -95,12 +104,7 @@ class Frame:
         """Wrap an H x W x 3 RGB, H x W x 4 RGBA or H x W grey array of uint8 or uint16."""
         if not isinstance(array, np.ndarray):
             raise InputError(f"expected a NumPy array or a Frame, not {type(array).__name__}; use numpy.asarray")
-        if array.dtype not in _ARRAY_FORMATS:
-            raise InputError(f"an array of {array.dtype} is not a picture; convert it to uint8 (0..255) or uint16")
-        channels = {2: 1, 3: array.shape[-1] if array.ndim else 0}.get(array.ndim, 0)
-        if channels not in _ARRAY_FORMATS[array.dtype]:
-            raise InputError(f"an array of shape {array.shape} is not a picture; give HxWx3, HxWx4 or HxW")
-        return cls(array, _ARRAY_FORMATS[array.dtype][channels])
+        return cls(array, array_format(array.dtype, array.shape))
 
     @classmethod
     def from_buffer(
@@ -151,6 +155,12 @@ class Frame:
 
     def empty_like(self, width: int | None = None) -> Frame:
         return Frame.empty(width or self.width, self.height, self.format, **self.tags)
+
+    def rows(self, top: int, bottom: int) -> Frame:
+        """A view, from an even row."""
+        kinds = self.pixel_format.planes
+        planes = [plane[top // kind.tall : -(-bottom // kind.tall)] for plane, kind in zip(self.planes, kinds)]
+        return Frame(planes, self.format, **self.tags)
 
     def copy_to(self, target: Frame) -> Frame:
         for plane, copy in zip(self.planes, target.planes):

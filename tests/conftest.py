@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,15 @@ import pytest
 from hypothesis import settings
 
 from edge_enhance import Enhancer
+from edge_enhance.files import cache_root
+
+# A calibration in the user's own cache would add EEI to every run.
+if not os.environ.get("EDGE_ENHANCE_CACHE"):
+    os.environ["EDGE_ENHANCE_CACHE"] = str(cache_root() / "tests")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# These tests pin the CPU's results. tests/gpu/run sets the variable, and tests the GPU against them.
+if not os.environ.get("EDGE_ENHANCE_TEST_GPU"):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 # The first example of a format compiles its kernels.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -38,3 +48,17 @@ def cli(tmp_path):
         return [line for line in result.stderr.splitlines() if not line.startswith("Compiling")]
 
     return run
+
+
+@pytest.fixture
+def browser():
+    if not (shutil.which("chromium") and shutil.which("chromedriver")):
+        pytest.skip("needs chromium and chromedriver")
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in ("headless", "disable-gpu", "disable-background-networking", *(["no-sandbox"] * (os.geteuid() == 0))):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver

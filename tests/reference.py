@@ -58,8 +58,48 @@ def denoise(past, frame, blend):
     return frame + change * blend.kept * calm.repeat(2, 0).repeat(4, 1)[..., None]
 
 
+def fit(before, after, cells):
+    """The affine grid from one thumbnail to another, as rows x columns x 12."""
+
+    def solve(x, y, weights, prior, ridge):
+        x_mean, y_mean = weights @ x, weights @ y
+        left = (x - x_mean).T * weights @ (x - x_mean) + ridge * np.eye(3)
+        return np.linalg.solve(left, (x - x_mean).T * weights @ (y - y_mean) + ridge * prior.T).T, x_mean, y_mean
+
+    def box(values, row, column, reach):
+        return values[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1]
+
+    x, y = before.reshape(-1, 3), after.clip(0, 1).reshape(-1, 3)
+    gain = max(1, (y.mean(0).max() + 2 / 255) / (x.mean(0).max() + 2 / 255))
+    whole = solve(x, y, np.full(len(x), 1 / len(x)), gain * np.eye(3), 1e-4 / gain**2)[0]
+    shares = shrink(np.eye(len(x)).reshape(*before.shape[:2], -1), cells, cells)
+    grid = np.empty((*shares.shape[:2], 12))
+    for place in np.ndindex(grid.shape[:2]):
+        matrix, x_mean, y_mean = solve(x, y, box(shares, *place, 2).mean((0, 1)), whole, 1e-3 / gain**2)
+        matrix *= np.minimum(1, max(4, 2 * gain) / np.linalg.norm(matrix, axis=1, keepdims=True))
+        grid[place] = np.c_[matrix, y_mean - matrix @ x_mean].ravel()
+    return np.reshape([box(grid, *place, 1).mean((0, 1)) for place in np.ndindex(grid.shape[:2])], grid.shape)
+
+
+def apply_grid(grid, cell, picture):
+    rows = enlarge(grid, cell, *picture.shape[:2]).reshape(*picture.shape, 4)
+    return ((rows[..., :3] * picture[:, :, None]).sum(3) + rows[..., 3]).clip(0, 1)
+
+
 def enhance(weights, frame, exact, strength):
-    """The components that enhancing `frame` should give, before rounding."""
+    cell = 1 if exact else weights.thumbnail.cell(frame.width, frame.height)
+
+    def curve(picture, thumbnail):
+        amounts = enlarge(estimate(weights.tensors, thumbnail) * strength, cell, frame.height, frame.width)
+        for _ in range(8):
+            picture = picture + amounts * (picture**2 - picture)
+        return picture
+
+    return transformed(frame, cell, curve)
+
+
+def transformed(frame, cell, change):
+    """The components, before rounding, after `change(picture, thumbnail)` on RGB in 0..1."""
     layout, codes = frame.pixel_format, components(frame)
     top, unit = 2**layout.bits - 1, 2 ** (layout.bits - 8)
     letters = "RGB" if layout.is_rgb else "YUV"
@@ -82,13 +122,8 @@ def enhance(weights, frame, exact, strength):
     def to_rgb(values):
         return ((values - offset) @ np.linalg.inv(to_codes).T).clip(0, 1)
 
-    cell = 1 if exact else weights.thumbnail.cell(frame.width, frame.height)
-    amounts = estimate(weights.tensors, to_rgb(shrink(full, cell, cell))) * strength
-    amounts = enlarge(amounts, cell, frame.height, frame.width)
-    before = after = to_rgb(full)
-    for _ in range(8):
-        after = after + amounts * (after**2 - after)
-    full += (after - before) @ to_codes.T
+    before = to_rgb(full)
+    full += (change(before, to_rgb(shrink(full, cell, cell))) - before) @ to_codes.T
     for index, letter in enumerate(letters):
         if letter in codes:
             codes[letter] = (shrink(full[..., index], tall, wide) if letter in "UV" else full[..., index]).clip(0, top)

@@ -26,6 +26,10 @@ def night(width=320, height=180, seed=0):
     return (texture(width, height, seed) ** 2 * 50 + 3).round().astype(np.uint8)
 
 
+def water(width=320, height=180, seed=0):
+    return (texture(width, height, seed) * (45, 90, 80) + (15, 80, 90)).round().astype(np.uint8)
+
+
 def random_frame(name, width, height, seed=0, **tags):
     """Mostly dark noise that reaches both ends of the range, and so leaves the RGB gamut too."""
     layout, random = find_format(name), np.random.default_rng(seed)

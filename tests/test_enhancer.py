@@ -128,7 +128,7 @@ def test_a_frame_wraps_a_padded_buffer_without_copying(enhancer):
         (lambda: Enhancer()(night(8, 8), out=np.broadcast_to(np.uint8(0), (8, 8, 3))), "read-only"),
         (lambda: Enhancer(strength=1.5), "from 0 to 1"),
         (lambda: Enhancer(strength=float("nan")), "from 0 to 1"),
-        (lambda: Enhancer(device="cuda"), "only CPU"),
+        (lambda: Enhancer(device="cuda"), "cannot be 'cuda': .*NVIDIA driver"),
         (lambda: Enhancer("other"), "no such model"),
         (lambda: Frame.from_buffer(bytes(10), 8, 8, "nv12"), "does not hold"),
         (lambda: Frame.from_buffer(bytes(999), 8, 8, "rgb", strides=[8]), "strides"),

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from clips import read_clip
 
+from edge_enhance.files import cache_root
+
 ROOT = Path(__file__).parent.parent
 # The product's own code runs with PyTorch missing and with Python's sockets refused.
 GUARDED_MAIN = """
@@ -35,6 +37,7 @@ def site(tmp_path_factory):
 def run(site, folder, arguments, **environment):
     kept = {name: value for name, value in os.environ.items() if name not in ("EDGE_ENHANCE_CACHE", "XDG_CACHE_HOME")}
     environment = {**kept, "PYTHONPATH": str(site), "PYTHONDONTWRITEBYTECODE": "1", **environment}
+    environment = {name: value for name, value in environment.items() if value}
     command = [sys.executable, "-c", GUARDED_MAIN, *arguments.split()]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
@@ -47,6 +50,16 @@ def test_it_runs_with_no_writable_home_and_writes_nothing_into_itself(site, tmp_
     assert len(read_clip(tmp_path / "demo.mp4")[0]) == 3
     assert set(site.rglob("*")) == before
     assert {"preview.html", "u3lie.md"} <= {path.name for path in before}
+
+
+def test_every_model_runs_and_exports_without_pytorch_or_the_network(site, tmp_path):
+    cache = {"HOME": str(tmp_path), "EDGE_ENHANCE_CACHE": str(cache_root()), "ORT_DISABLE_TELEMETRY": ""}
+    for model in ("recad", "recad-lite"):
+        for command in (f"export {model} -o {model}.onnx", f"run --demo --frames 1 --model {model} -o {model}.png"):
+            result = run(site, tmp_path, command, **cache)
+            assert result.returncode == 0, result.stderr
+    # ONNX Runtime's reporting starts by storing a device number in the home folder.
+    assert {path.suffix for path in tmp_path.iterdir()} == {".onnx", ".png"}
 
 
 def test_compiling_is_announced_only_on_a_cold_or_damaged_cache(site, tmp_path):

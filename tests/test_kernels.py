@@ -11,8 +11,13 @@ from hypothesis import strategies as st
 from scenes import random_frame
 
 from edge_enhance import Enhancer, Frame
+from edge_enhance.backends.estimators import NativeGrid
+from edge_enhance.backends.onnx_files import open_graph
+from edge_enhance.backends.passes import CpuPasses
 from edge_enhance.formats import MATRICES
+from edge_enhance.graphs.estimators import estimator_graph
 from edge_enhance.kernels.layers import tensor_shapes
+from edge_enhance.kernels.pixels import NO_MEMORY
 from edge_enhance.weights import ThumbnailRule, Weights, load_weights, save_weights
 
 # One of each layout; the other formats differ from these only in order or depth.
@@ -31,7 +36,11 @@ def model(tmp_path_factory):
 
 def check(model, frame, exact, strength=1.0, out=None):
     expected = reference.enhance(load_weights(model), frame, exact, strength)
-    found = reference.components(Enhancer(model, exact=exact, strength=strength)(frame, out=out))
+    check_codes(Enhancer(model, exact=exact, strength=strength)(frame, out=out), expected)
+
+
+def check_codes(frame, expected):
+    found = reference.components(frame)
     # Half a code is rounding. The rest is float32, and grows with the depth.
     tolerance = 0.5 + 0.02 * 2 ** (frame.pixel_format.bits - 8)
     for letter, values in expected.items():
@@ -52,6 +61,27 @@ def check(model, frame, exact, strength=1.0, out=None):
 def test_kernels_match_the_reference(model, name, exact, width, height, matrix, full_range, strength):
     width += width % 2 * (name == "yuyv422")
     check(model, random_frame(name, width, height, matrix=matrix, full_range=full_range), exact, strength)
+
+
+def check_grid(frame, cell):
+    shape = (-(-frame.height // cell), -(-frame.width // cell), 12)
+    grid, result = np.random.default_rng(cell).normal(0.2, 0.5, shape), frame.empty_like()
+    CpuPasses(frame, result, 2).apply(grid.transpose(2, 0, 1).astype(np.float32, order="C"), cell, NO_MEMORY)
+    check_codes(result, reference.transformed(frame, cell, lambda rgb, _: reference.apply_grid(grid, cell, rgb)))
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+@given(width=st.integers(1, 140), height=st.integers(1, 60), cell=st.sampled_from([4, 8, 16, 20, 240]))
+def test_the_grid_kernel_matches_the_reference(name, width, height, cell):
+    check_grid(random_frame(name, width + width % 2 * (name == "yuyv422"), height, matrix="bt709"), cell)
+
+
+def test_the_grid_and_its_network_leave_no_seams():
+    frame = random_frame("nv12", 661, 503)
+    check_grid(frame, 48)
+    weights, thumbnail = load_weights("recad-lite"), CpuPasses(frame, frame, 1).thumbnail(12)
+    graph = open_graph(estimator_graph(weights), "the graph")
+    assert abs(NativeGrid(weights, "").estimate(thumbnail, 1) - graph.estimate(thumbnail, 1)).max() < 1e-4
 
 
 @pytest.mark.parametrize("exact", [False, True])
@@ -96,4 +126,4 @@ def test_narrower_vectors_match_the_reference(processor, features):
     environment = {**os.environ, "NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": features}
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", "seams"]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert "4 passed" in result.stdout, result.stdout
+    assert "5 passed" in result.stdout, result.stdout

@@ -1,8 +1,6 @@
 import http.client
 import io
-import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -11,22 +9,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 from PIL import Image
-from selenium import webdriver
 from selenium.webdriver.support.ui import WebDriverWait
 
 from edge_enhance.stream.preview import Preview
-
-
-@pytest.fixture
-def browser():
-    if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        pytest.skip("needs chromium and chromedriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ("headless", "disable-gpu", "disable-background-networking", *(["no-sandbox"] * (os.geteuid() == 0))):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
-        yield driver
 
 
 def test_the_page_shows_the_picture_and_never_a_frozen_one(browser):

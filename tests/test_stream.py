@@ -12,9 +12,8 @@ from hypothesis import strategies as st
 from scenes import day, night, random_frame
 
 from edge_enhance import Enhancer, Frame, InputError, metrics
-from edge_enhance.kernels.curve_map import apply_curve_map
+from edge_enhance.backends.passes import CpuPasses
 from edge_enhance.kernels.pixels import Memory
-from edge_enhance.kernels.surface import Surface
 from edge_enhance.media.stills import find_stills, read_rgb
 from edge_enhance.temporal.history import History
 
@@ -47,14 +46,12 @@ def test_the_denoising_kernel_matches_the_reference():
     frames = filmed(
         SCENE[:64, index // 3 :][:, :200] + 40 * (np.arange(200) // 9 == index)[:, None] for index in range(6)
     )
-    history, past, amount = History(Frame(frames[0], "rgb")), 0, -0.2
-    for index, picture in enumerate(frames):
-        source, result = Surface.of_frame(Frame(picture, "rgb")), np.empty_like(picture)
-        blend = history.blend(source, np.ones(3) if index else None)
-        memory = Memory((np.float32(0.1),) * 3, (history.surface, blend))
-        apply_curve_map(
-            source, Surface.of_frame(Frame(result, "rgb")), np.full((3, 16, 50), amount, "f4"), 4, 1, memory
-        )
+    result = np.empty_like(frames[0])
+    each = [CpuPasses(Frame(picture, "rgb"), Frame(result, "rgb"), 1) for picture in frames]
+    history, past, amount = History(each[0]), 0, -0.2
+    for index, (picture, passes) in enumerate(zip(frames, each)):
+        blend = history.blend(passes, np.ones(3) if index else None)
+        passes.apply(np.full((3, 16, 50), amount, "f4"), 4, Memory((np.float32(0.1),) * 3, (history.store, blend)))
         past = reference.denoise(past, picture.astype(float), blend)
         expected = past / 255 * 1.1
         for _ in range(8):

@@ -1,1 +1,1 @@
-"""Back ends. Each turns a thumbnail into a transform, and knows nothing of files or cameras."""
+"""Where the work is done: estimators for thumbnails, and passes over all pixels. Neither knows of files or cameras."""

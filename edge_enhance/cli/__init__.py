@@ -9,18 +9,23 @@ import sys
 import typer
 
 from ..errors import EnhanceError, reason
+from .build import build
+from .calibrate import calibrate
 from .console import LogLines, say
+from .doctor import doctor
+from .evaluate import evaluate
+from .export import export
 from .run import run
 from .train import train
 
 app = typer.Typer(
-    help="Real-time 4K night vision for drones, on board.",
+    help="Real-time 4K vision at night and under water, on board.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-app.command()(run)
-app.command()(train)
+for command in (run, export, build, doctor, calibrate, evaluate, train):
+    app.command()(command)
 
 
 def main() -> None:

@@ -28,7 +28,8 @@ class LogLines(logging.Handler):
 
 class _Rate(progress.ProgressColumn):
     def render(self, task: Any) -> Text:
-        return Text(f"{task.speed or 0:.1f}/s")
+        latency = task.fields.get("latency")
+        return Text(f"{task.speed or 0:.1f}/s" + (f", {1000 * latency:.0f} ms latency" if latency else ""))
 
 
 def progress_bar() -> progress.Progress:
@@ -45,3 +46,28 @@ def progress_bar() -> progress.Progress:
         speed_estimate_period=5,
         disable=not console.is_terminal,
     )
+
+
+def spinner(text: str) -> progress.Progress:
+    """For work of unknown length. It too shows only on a terminal."""
+    columns = (progress.SpinnerColumn(), progress.TextColumn(text), progress.TimeElapsedColumn())
+    shown = progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    shown.add_task(text, total=None)
+    return shown
+
+
+class BarProgress:
+    """Shows a job's `Progress` on a bar."""
+
+    def __init__(self, bar: Any) -> None:
+        self._bar, self._task = bar, bar.add_task("Starting", total=None)
+
+    def begin(self, name: str, total: int | None) -> None:
+        self._bar.remove_task(self._task)
+        self._task = self._bar.add_task(printable(name), total=total)
+
+    def advance(self, latency: float | None = None) -> None:
+        self._bar.update(self._task, advance=1, latency=latency)
+
+    def tell(self, text: str) -> None:
+        say(text)

@@ -9,15 +9,31 @@ from fractions import Fraction
 
 from typer import BadParameter
 
+MODEL_RANGE_HELP = "Black and white to your own model: 0..1 (the default), -1..1 or 0..255."
+WEIGHTS_HELP = "EEI's weights for time, complexity and memory."
+
 
 class Model(str, Enum):
     u3lie = "u3lie"
+    recad = "recad"
+    recad_lite = "recad-lite"
 
 
 class Device(str, Enum):
     auto = "auto"
     cpu = "cpu"
     cuda = "cuda"
+
+
+class Precision(str, Enum):
+    fp16 = "fp16"
+    fp32 = "fp32"
+
+
+class Runtime(str, Enum):
+    tensorrt = "tensorrt"
+    onnxruntime = "onnxruntime"
+    pytorch = "pytorch"
 
 
 class Matrix(str, Enum):
@@ -36,6 +52,23 @@ def parse_strength(text: str) -> float | str:
         if text == "auto" or 0 <= float(text) <= 1:
             return text if text == "auto" else float(text)
     raise BadParameter("give auto or a number from 0 to 1", param_hint="--strength")
+
+
+def parse_range(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    number = r"(-?\d{1,6}(?:\.\d{1,9})?)"
+    found = re.fullmatch(rf"{number}\.\.{number}", text)
+    if not found or float(found[1]) >= float(found[2]):
+        raise BadParameter("give black and white, such as 0..1, -1..1 or 0..255", param_hint="--model-range")
+    return float(found[1]), float(found[2])
+
+
+def parse_weights(text: str) -> tuple[float, ...]:
+    found = re.fullmatch(":".join([r"(\d{1,6}(?:\.\d{1,9})?)"] * 3), text)
+    if not found or not any(map(float, found.groups())):
+        raise BadParameter("give three weights, such as 8:1:1 or 9:0.5:0.5", param_hint="--weights")
+    return tuple(map(float, found.groups()))
 
 
 def parse_size(text: str) -> tuple[int, int]:

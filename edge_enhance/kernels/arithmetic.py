@@ -1,4 +1,7 @@
-"""The per-pixel arithmetic, written once. Each function takes float32 scalars or vectors alike."""
+"""The per-pixel arithmetic, written once. Each function takes float32 scalars or vectors alike.
+
+The CUDA kernels and the ONNX graphs use these same functions, through `translation.py`.
+"""
 
 from __future__ import annotations
 
@@ -18,6 +21,12 @@ def clamp(value: Any, low: Any, high: Any) -> Any:
 
 
 @inline
+def ramp(value: Any, low: Any, high: Any) -> Any:
+    """From 0 at `low` to 1 at `high`."""
+    return clamp((value - low) / (high - low), ZERO, ONE)
+
+
+@inline
 def _curve_step(value: Any, amount: Any) -> Any:
     return in_order(value + amount * (value * value - value))
 
@@ -28,6 +37,12 @@ def curve(red: Any, green: Any, blue: Any, amounts: Any) -> Any:
     for _ in range(8):
         red, green, blue = _curve_step(red, amounts[0]), _curve_step(green, amounts[1]), _curve_step(blue, amounts[2])
     return red, green, blue
+
+
+@inline
+def affine(red: Any, green: Any, blue: Any, row: Any) -> Any:
+    """One output colour of the affine grid. `row` is its three gains and its offset."""
+    return clamp(red * row[0] + (green * row[1] + (blue * row[2] + row[3])), ZERO, ONE)
 
 
 @inline

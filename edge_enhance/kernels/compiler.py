@@ -16,9 +16,10 @@ from pathlib import Path
 from typing import Any, Callable
 
 import numba
-import platformdirs
 from numba.core.caching import FunctionCache, NullCache
 from numba.extending import register_jitable
+
+from ..files import cache_root
 
 log = logging.getLogger(__name__)
 
@@ -36,25 +37,25 @@ def cache_folder() -> Path | None:
     """Where compiled kernels are kept, or None if that place cannot be written."""
     here = Path(__file__).parent
     digest = hashlib.sha256(numba.__version__.encode())
-    for source in [*sorted(here.glob("*.py")), here.parent / "formats.py"]:
+    for source in [*sorted(here.rglob("*.py")), here.parent / "formats.py"]:
         digest.update(source.read_bytes())
     try:
-        root = os.environ.get("EDGE_ENHANCE_CACHE") or platformdirs.user_cache_dir("edge-enhance")
-        folder = Path(root).absolute() / "kernels" / digest.hexdigest()[:16]
+        folder = cache_root() / "kernels" / digest.hexdigest()[:16]
         folder.mkdir(parents=True, exist_ok=True)
     except (OSError, RuntimeError):
         return None
     return folder if os.access(folder, os.W_OK) else None
 
 
-class _KernelCache(NullCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
+class KernelCache(NullCache):
+    def __init__(self, open_files: Callable[[], Any]) -> None:
+        """`open_files` makes Numba's cache for one function."""
         self._files: Any = NullCache()
         if cache_folder() is not None:
             default, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
             try:
                 with suppress(RuntimeError):
-                    self._files = FunctionCache(function)
+                    self._files = open_files()
             finally:
                 numba.config.CACHE_DIR = default
 
@@ -70,7 +71,7 @@ class _KernelCache(NullCache):
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):
+        with suppress(Exception):
             self._files.save_overload(signature, compiled)
 
 
@@ -85,5 +86,5 @@ def _announce() -> None:
 def kernel(function: Callable[..., Any]) -> Any:
     """Marks an entry point. It releases the interpreter lock, and is compiled once for each pixel format it meets."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    dispatcher._cache = _KernelCache(function)
+    dispatcher._cache = KernelCache(lambda: FunctionCache(function))
     return dispatcher

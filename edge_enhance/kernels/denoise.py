@@ -19,7 +19,8 @@ from .surface import Surface
 from .vector import LANES, group_sums, halves, store, twice
 
 BOX_WIDTH = 4
-_FULL_AT_AMOUNT = float32(-1 / 0.06)  # A map value of -0.06 raises the noise by 60%.
+# Denoising is at its full strength where the noise grows by 60%, as it does at a map value of -0.06.
+_NEED_PER_AMOUNT, _NEED_PER_GAIN = float32(-1 / 0.06), float32(1 / 0.6)
 # Each measure over its usual level: where the past starts to lose its share, and where it has none.
 _COHERENT = (float32(2.0), float32(7.0))
 _ENERGY = (float32(1.3), float32(2.2))
@@ -41,13 +42,26 @@ class Blend(NamedTuple):
 
 
 @inline
-def _differences(history: Any, blend: Any, x: int, y: int, first: Any, second: Any, third: Any) -> Any:
-    old = read_block(history, x, y)
+def differences(blend: Any, old: Any, codes: Any) -> Any:
     return (
-        old[0] * blend.gains[0] + blend.offsets[0] - first,
-        old[1] * blend.gains[1] + blend.offsets[1] - second,
-        old[2] * blend.gains[2] + blend.offsets[2] - third,
+        old[0] * blend.gains[0] + blend.offsets[0] - codes[0],
+        old[1] * blend.gains[1] + blend.offsets[1] - codes[1],
+        old[2] * blend.gains[2] + blend.offsets[2] - codes[2],
     )
+
+
+@inline
+def brightness(source: Any, codes: Any) -> Any:
+    return codes[0] + codes[1] + codes[2] if source.is_rgb else codes[0]
+
+
+@inline
+def mixed(source: Any, codes: Any, changes: Any, kept: Any) -> Any:
+    first, second, third = codes[0] + kept * changes[0], codes[1] + kept * changes[1], codes[2] + kept * changes[2]
+    if source.is_rgb:  # A rise in exposure can carry the history past white.
+        top = source.colour.luma_span
+        return min(first, top), min(second, top), min(third, top)
+    return first, second, third
 
 
 @inline
@@ -57,8 +71,9 @@ def _box_sums(rows: Any) -> Any:
 
 
 @inline
-def _measures(source: Any, first: Any, second: Any, third: Any) -> Any:
-    coherent = _box_sums(first + second + third if source.is_rgb else first)
+def _measures(source: Any, changes: Any) -> Any:
+    first, second, third = changes
+    coherent = _box_sums(brightness(source, changes))
     return coherent * coherent, _box_sums(first * first + second * second + third * third)
 
 
@@ -68,31 +83,46 @@ def _calm(level: Any, bounds: Any) -> Any:
 
 
 @inline
-def denoise_block(source: Any, history: Any, blend: Any, x: int, y: int, block: Any, amount: Any) -> Any:
-    """The block's first three components, denoised as far as the curve's `amount` will amplify them."""
-    first, second, third, _ = block
-    changes = _differences(history, blend, x, y, first, second, third)
-    coherent, energy = _measures(source, changes[0], changes[1], changes[2])
+def curve_need(green_amount: Any) -> Any:
+    return green_amount * _NEED_PER_AMOUNT
+
+
+@inline
+def grid_need(red_gain: Any, green_gain: Any) -> Any:
+    return (max(red_gain, green_gain) - ONE) * _NEED_PER_GAIN
+
+
+@inline
+def kept_share(blend: Any, coherent: Any, energy: Any, need: Any) -> Any:
+    """The past's share in a box with these measures."""
     calm = min(_calm(coherent * blend.per_coherent, _COHERENT), _calm(energy * blend.per_energy, _ENERGY))
-    kept = twice(clamp(min(calm, halves(amount)[0] * _FULL_AT_AMOUNT), ZERO, ONE) * blend.kept)
-    first, second, third = first + kept * changes[0], second + kept * changes[1], third + kept * changes[2]
-    if source.is_rgb:  # A rise in exposure can carry the history past white.
-        top = source.colour.luma_span
-        first, second, third = min(first, top), min(second, top), min(third, top)
+    return clamp(min(calm, need), ZERO, ONE) * blend.kept
+
+
+@inline
+def denoise_block(source: Any, history: Any, blend: Any, x: int, y: int, block: Any, need: Any) -> Any:
+    """The block's first three components, denoised as far as the transform will amplify them."""
+    changes = differences(blend, read_block(history, x, y), block)
+    coherent, energy = _measures(source, changes)
+    first, second, third = mixed(source, block, changes, twice(kept_share(blend, coherent, energy, halves(need)[0])))
     scale = blend.to_history
     write_block(history, x, y, (first * scale, second * scale, third * scale, first))
     return first, second, third
 
 
+def sampled_boxes(width: int, height: int) -> tuple[int, int, np.ndarray]:
+    """The rows and columns from one sampled block to the next, and the left edge of each box in a row of them."""
+    row_step = 2 * max(1, height // (2 * _SAMPLED_ROWS))
+    column_step = BLOCK_WIDTH * max(1, width // _SAMPLED_COLUMNS)
+    return row_step, column_step, np.add.outer(np.arange(0, width, column_step), np.arange(0, BLOCK_WIDTH, BOX_WIDTH))
+
+
 def sample_measures(source: Surface, history: Surface, blend: Blend) -> np.ndarray:
     """For boxes all over the frame: both measures against the history, and the energy between a box's two rows."""
-    row_step = 2 * max(1, source.height // (2 * _SAMPLED_ROWS))
-    column_step = BLOCK_WIDTH * max(1, source.width // _SAMPLED_COLUMNS)
-    rows, columns = -(-source.height // row_step), -(-source.width // column_step)
-    samples = np.empty((rows, columns, 3, BLOCK_WIDTH), np.float32)
+    row_step, column_step, lefts = sampled_boxes(source.width, source.height)
+    samples = np.empty((-(-source.height // row_step), len(lefts), 3, BLOCK_WIDTH), np.float32)
     _sample(source, history, blend, row_step, column_step, samples.reshape(-1))
-    inside = np.add.outer(np.arange(columns) * column_step, np.arange(0, BLOCK_WIDTH, BOX_WIDTH)) < source.width
-    return samples[..., ::BOX_WIDTH].transpose(2, 0, 1, 3)[:, :, inside].reshape(3, -1)
+    return samples[..., ::BOX_WIDTH].transpose(2, 0, 1, 3)[:, :, lefts < source.width].reshape(3, -1)
 
 
 @kernel
@@ -100,10 +130,9 @@ def _sample(source: Any, history: Any, blend: Any, row_step: int, column_step: i
     at = 0
     for y in range(0, source.height, row_step):
         for x in range(0, source.width, column_step):
-            first, second, third, _ = read_block(source, x, y)
-            changes = _differences(history, blend, x, y, first, second, third)
-            coherent, energy = _measures(source, changes[0], changes[1], changes[2])
-            upper, lower = halves(first + second + third if source.is_rgb else first)
+            block = read_block(source, x, y)
+            coherent, energy = _measures(source, differences(blend, read_block(history, x, y), block))
+            upper, lower = halves(brightness(source, block))
             store(samples, (0, LANES), at, coherent, 0)
             store(samples, (0, LANES), at + BLOCK_WIDTH, energy, 0)
             store(samples, (0, LANES), at + 2 * BLOCK_WIDTH, group_sums((upper - lower) * (upper - lower)), 0)

@@ -35,8 +35,8 @@ _DEPTHS = tuple(ROWS + lag for lag in (3, 7, 5, 3, 2, 2, 2, 1))
 # The scratch begins with a row of zeros, which stands for every row above and below the picture.
 *_RING_STARTS, SCRATCH_FLOATS = accumulate((WIDTH * PITCH, *(c * d * PITCH for c, d in zip(_CHANNELS, _DEPTHS))))
 _RINGS = tuple(_RING_STARTS)
-_TAPS = 8
-_WEIGHT_STARTS = (0, *accumulate(out + count * (_TAPS + out) for count, out in zip(_INPUTS, _CHANNELS[1:])))
+TAPS = 8
+WEIGHT_STARTS = (0, *accumulate(out + count * (TAPS + out) for count, out in zip(_INPUTS, _CHANNELS[1:])))
 
 _WINDOW = (0,) * (ROWS + 2)
 _ONES = (ONE,) * ROWS
@@ -106,8 +106,8 @@ def _add_channels(sums: Any, scratch: Any, rows: Any, x: int, count: int, weight
             filtered = filtered + outer(weights, (2,), at + 3 * column, load(scratch, above, x + column))
             filtered = filtered + outer(weights, (3,), at + 3 * column, load(scratch, level, x + column))
             filtered = filtered + outer(weights, (4,), at + 3 * column, load(scratch, below, x + column))
-        sums = sums + outer(weights, outputs, at + _TAPS, filtered)
-        at += _TAPS + len(outputs)
+        sums = sums + outer(weights, outputs, at + TAPS, filtered)
+        at += TAPS + len(outputs)
         x += PITCH
     return sums
 
@@ -120,9 +120,9 @@ def _layer(scratch: Any, weights: Any, stage: int, y: int, height: int, columns:
     targets = _WINDOW[:ROWS]
     for index in range(ROWS):
         targets = tuple_setitem(targets, index, ring_row(stage, y + index))
-    biases = _WEIGHT_STARTS[stage - 1]
+    biases = WEIGHT_STARTS[stage - 1]
     skip_weights = biases + len(outputs)
-    previous_weights = skip_weights + skip_count * (_TAPS + len(outputs))
+    previous_weights = skip_weights + skip_count * (TAPS + len(outputs))
     count = _CHANNELS[stage - 1]
     for x in range(0, columns, LANES):
         sums = outer(weights, outputs, biases, spread(_ONES))

@@ -20,10 +20,10 @@ _COST_IN_PASSES = 20
 _TALLEST_TILE = 540
 
 
-def estimate_map(thumbnail: np.ndarray, weights: np.ndarray, strength: float, threads: int) -> np.ndarray:
-    """The curve map of a 3 x rows x columns thumbnail, scaled by `strength`."""
+def estimate_map(thumbnail: np.ndarray, weights: np.ndarray, threads: int) -> np.ndarray:
+    """The curve map of a 3 x rows x columns thumbnail."""
     curve_map = np.empty_like(thumbnail)
-    run_network(Surface.of_floats(thumbnail), Surface.of_floats(curve_map), weights, strength, threads, NO_MEMORY)
+    run_network(Surface.of_floats(thumbnail), Surface.of_floats(curve_map), weights, 1, threads, NO_MEMORY)
     return curve_map
 
 

@@ -1,14 +1,13 @@
-"""Blocks as RGB, whatever their format, and the curve on one block."""
+"""Blocks as RGB, whatever their format, and each transform on one block."""
 
 from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from .arithmetic import curve, expose, shift_yuv, yuv_to_rgb
+from .arithmetic import affine, curve, expose, shift_yuv, yuv_to_rgb
 from .blocks import read_block, write_block
 from .compiler import inline
-from .denoise import Blend, denoise_block
-from .surface import Surface
+from .denoise import Blend, curve_need, denoise_block, grid_need
 
 
 class Memory(NamedTuple):
@@ -16,7 +15,8 @@ class Memory(NamedTuple):
 
     exposure: tuple[Any, ...] | None = None
     """Each colour's change for `expose`, as float32."""
-    past: tuple[Surface, Blend] | None = None
+    past: tuple[Any, Blend] | None = None
+    """The denoising history, in the memory of the device at work, and how this frame meets it."""
 
 
 NO_MEMORY = Memory()
@@ -39,19 +39,43 @@ def steadied(red: Any, green: Any, blue: Any, exposure: Any) -> Any:
 
 
 @inline
+def to_codes(surface: Any, codes: Any, before: Any, after: Any) -> Any:
+    """What `codes` become when their R, G and B go from `before` to `after`."""
+    if surface.is_rgb:
+        span = surface.colour.luma_span
+        return after[0] * span, after[1] * span, after[2] * span
+    red, green, blue = after[0] - before[0], after[1] - before[1], after[2] - before[2]
+    return shift_yuv(surface.colour, codes[0], codes[1], codes[2], red, green, blue)
+
+
+@inline
+def write_rgb(source: Any, target: Any, x: int, y: int, block: Any, before: Any, after: Any) -> None:
+    first, second, third = to_codes(source, block, before, after)
+    write_block(target, x, y, (first, second, third, block[3]))
+
+
+@inline
+def _read_denoised(source: Any, x: int, y: int, past: Any, need: Any) -> Any:
+    block = read_block(source, x, y)
+    if past is None:
+        return block
+    first, second, third = denoise_block(source, past[0], past[1], x, y, block, need)
+    return first, second, third, block[3]
+
+
+@inline
 def curve_block(source: Any, target: Any, x: int, y: int, amounts: Any, exposure: Any, past: Any) -> None:
     """`exposure` and `past` are a `Memory`'s. Where one is None, its code is compiled out."""
-    block = read_block(source, x, y)
-    first, second, third, alpha = block
-    if past is not None:
-        first, second, third = denoise_block(source, past[0], past[1], x, y, block, amounts[1])
-    red, green, blue = to_rgb(source, first, second, third)
-    new_red, new_green, new_blue = steadied(red, green, blue, exposure)
-    new_red, new_green, new_blue = curve(new_red, new_green, new_blue, amounts)
-    if source.is_rgb:
-        span = source.colour.luma_span
-        first, second, third = new_red * span, new_green * span, new_blue * span
-    else:
-        changes = (new_red - red, new_green - green, new_blue - blue)
-        first, second, third = shift_yuv(source.colour, first, second, third, changes[0], changes[1], changes[2])
-    write_block(target, x, y, (first, second, third, alpha))
+    block = _read_denoised(source, x, y, past, curve_need(amounts[1]))
+    before = to_rgb(source, block[0], block[1], block[2])
+    red, green, blue = steadied(before[0], before[1], before[2], exposure)
+    write_rgb(source, target, x, y, block, before, curve(red, green, blue, amounts))
+
+
+@inline
+def grid_block(source: Any, target: Any, x: int, y: int, rows: Any, past: Any) -> None:
+    """A grid carries its stream's exposure in its own gains."""
+    block = _read_denoised(source, x, y, past, grid_need(rows[0][0], rows[1][1]))
+    red, green, blue = before = to_rgb(source, block[0], block[1], block[2])
+    after = affine(red, green, blue, rows[0]), affine(red, green, blue, rows[1]), affine(red, green, blue, rows[2])
+    write_rgb(source, target, x, y, block, before, after)

@@ -37,7 +37,7 @@ class Colour(NamedTuple):
 
 
 @lru_cache(maxsize=None)
-def _packed_colour(pixel_format: PixelFormat, matrix: str, full_range: bool) -> bytes:
+def colour_constants(pixel_format: PixelFormat, matrix: str, full_range: bool) -> Colour:
     red, blue = MATRICES[matrix]
     green = 1 - red - blue
     unit = 2 ** (pixel_format.bits - 8)
@@ -49,7 +49,12 @@ def _packed_colour(pixel_format: PixelFormat, matrix: str, full_range: bool) -> 
     green_per_u, green_per_v = -blue / green / u_span, -red / green / v_span
     offsets = (-black / luma_span - neutral * gain for gain in (1 / v_span, green_per_u + green_per_v, 1 / u_span))
     to_rgb = (1 / luma_span, 1 / v_span, green_per_u, green_per_v, 1 / u_span, *offsets)
-    return struct.pack(f"{len(Colour._fields)}f", *to_rgb, red, green, blue, luma_span, u_span, v_span)
+    return Colour(*np.array([*to_rgb, red, green, blue, luma_span, u_span, v_span], np.float32))
+
+
+@lru_cache(maxsize=None)
+def _packed_colour(pixel_format: PixelFormat, matrix: str, full_range: bool) -> bytes:
+    return np.array(colour_constants(pixel_format, matrix, full_range)).tobytes()
 
 
 class SurfaceType(types.Type):

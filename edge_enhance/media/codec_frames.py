@@ -114,5 +114,11 @@ def to_native(frame: Frame, format: str, width: int | None = None, height: int |
     )
 
 
+def to_rgb_bytes(frame: Frame) -> np.ndarray:
+    """H x W x 3 of 8 bits, as the metrics take."""
+    rgb = to_rgb(frame).planes[0]
+    return rgb if rgb.itemsize == 1 else (rgb >> 8).astype(np.uint8)
+
+
 def to_rgb(frame: Frame, width: int | None = None, height: int | None = None) -> Frame:
     return CodecFrame(to_native(frame, "rgb24", width, height), "rgb24", timestamp=frame.timestamp)

@@ -10,7 +10,9 @@ LEAST_LIT_SHARE = 0.001
 
 
 def luma(rgb: np.ndarray) -> np.ndarray:
-    """In whole codes, as float32."""
+    """In whole codes, as float32. A grey picture is its own luma."""
+    if getattr(rgb, "ndim", 0) == 2:
+        return rgb.astype(np.float32)
     return np.rint(rgb @ np.array([0.2989, 0.5870, 0.1140], np.float32))
 
 

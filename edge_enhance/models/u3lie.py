@@ -6,8 +6,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..weights import Weights
-
 CURVE_STEPS = 8
 
 
@@ -28,12 +26,6 @@ class U3LIE(nn.Module):
         super().__init__()
         channels = [(3, width)] + [(width, width)] * 3 + [(2 * width, width)] * 2 + [(2 * width, 3)]
         self.layers = nn.ModuleList(SeparableConv(inputs, outputs) for inputs, outputs in channels)
-
-    @classmethod
-    def from_weights(cls, weights: Weights) -> U3LIE:
-        model = cls()
-        model.load_state_dict({name: torch.tensor(tensor) for name, tensor in weights.tensors.items()})
-        return model.eval()
 
     def estimate(self, picture: Tensor) -> Tensor:
         """The curve map in -1..1, at the picture's size. Negative values brighten."""

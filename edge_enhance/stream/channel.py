@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from typing import Iterator
+from typing import Generic, Iterator, TypeVar
 
-from ..frame import Frame
+Item = TypeVar("Item")
 
 
-class Channel:
+class Channel(Generic[Item]):
     """When it is full, a `lossy` channel drops its oldest frame, and any other makes the sender wait."""
 
     def __init__(self, capacity: int, lossy: bool) -> None:
         self._capacity, self._lossy = capacity, lossy
-        self._frames: deque[Frame] = deque()
+        self._frames: deque[Item] = deque()
         self._changed = threading.Condition()
         self._closed = False
         self.dropped = 0
 
-    def send(self, frame: Frame) -> bool:
+    def send(self, frame: Item) -> bool:
         """False once the channel is closed."""
         with self._changed:
             self._changed.wait_for(lambda: self._lossy or self._closed or len(self._frames) < self._capacity)
@@ -40,7 +40,7 @@ class Channel:
                 self._frames.clear()
             self._changed.notify_all()
 
-    def __iter__(self) -> Iterator[Frame]:
+    def __iter__(self) -> Iterator[Item]:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._frames or self._closed)

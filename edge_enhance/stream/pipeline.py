@@ -5,19 +5,24 @@ A file loses no frame: each stage waits for the next. A live source is never mad
 
 from __future__ import annotations
 
+import statistics
 import threading
 import time
+from collections import deque
 from contextlib import closing, suppress
 from functools import partial
 from itertools import islice
 from queue import Empty, SimpleQueue
-from typing import Callable, Iterator, Protocol, Sequence
+from typing import Callable, Iterator, Protocol, Sequence, Tuple
 
 from ..frame import Frame
 from ..media.source import Source
 from .channel import Channel
 from .summary import Summary
 
+Timed = Tuple[Frame, float]
+"""A frame, and when it arrived."""
+_AGES_KEPT = 2000
 _FILE_QUEUE = 3
 _RECORDING_QUEUE = 8
 """Rides out a key frame or a slow write. A viewer gets no queue, which would only be delay."""
@@ -37,13 +42,15 @@ class Pipeline:
         """`prepare` gets each new pixel format before `enhance` does."""
         self._prepare = prepare
         self._source, self._enhance, self._sinks = source, enhance, sinks
-        self._input = Channel(1 if source.live else _FILE_QUEUE, source.live)
-        self._outputs = [
+        self._input: Channel[Timed] = Channel(1 if source.live else _FILE_QUEUE, source.live)
+        self._outputs: list[Channel[Timed]] = [
             Channel(1 if sink.live else _RECORDING_QUEUE if source.live else _FILE_QUEUE, sink.live or source.live)
             for sink in sinks
         ]
         self._errors: list[BaseException] = []
         self.summary = Summary()
+        self.ages: deque[float] = deque(maxlen=_AGES_KEPT)
+        """Seconds from each recent frame's arrival until an output had taken it."""
 
     def run(self, limit: int | None, on_frame: Callable[[], None]) -> None:
         """Returns, or raises, only when every stage has ended.
@@ -80,6 +87,8 @@ class Pipeline:
                 self._fail(interrupt)
         recordings = [channel for channel, sink in zip(self._outputs, self._sinks) if not sink.live]
         self.summary.dropped = self._input.dropped + max((channel.dropped for channel in recordings), default=0)
+        if self.ages and self._source.live:
+            self.summary.latency_median, self.summary.latency_worst = statistics.median(self.ages), max(self.ages)
         if self._errors:
             raise next((error for error in self._errors if isinstance(error, Exception)), self._errors[0])
 
@@ -90,15 +99,17 @@ class Pipeline:
     def _read(self) -> None:
         with closing(self._input):
             for frame in self._source.frames():
-                if not self._input.send(frame):
+                if not self._input.send((frame, time.perf_counter())):
                     return
 
     def _pump(self, limit: int | None, on_frame: Callable[[], None]) -> None:
         try:
-            for enhanced in islice(self._enhanced(), limit):
+            for enhanced, arrived in islice(self._enhanced(), limit):
                 for index, channel in enumerate(self._outputs):
                     # An encoder stamps the frame it is given, so further sinks get only a view of the pixels.
-                    channel.send(Frame(enhanced.planes, enhanced.format, **enhanced.tags) if index else enhanced)
+                    channel.send(
+                        (Frame(enhanced.planes, enhanced.format, **enhanced.tags) if index else enhanced, arrived)
+                    )
                 self.summary.frames += 1
                 on_frame()
         finally:
@@ -106,9 +117,9 @@ class Pipeline:
             for channel in self._outputs:
                 channel.close()
 
-    def _enhanced(self) -> Iterator[Frame]:
+    def _enhanced(self) -> Iterator[Timed]:
         warm_format = None
-        for frame in self._input:
+        for frame, arrived in self._input:
             if frame.format != warm_format:
                 self._prepare(frame.format)
                 warm_format = frame.format
@@ -119,9 +130,10 @@ class Pipeline:
             start = time.perf_counter()
             enhanced = self._enhance(frame)
             self.summary.enhance_seconds += time.perf_counter() - start
-            yield enhanced
+            yield enhanced, arrived
 
-    def _write(self, sink: Sink, channel: Channel) -> None:
+    def _write(self, sink: Sink, channel: Channel[Timed]) -> None:
         with closing(channel):
-            for frame in channel:
+            for frame, arrived in channel:
                 sink.write(frame)
+                self.ages.append(time.perf_counter() - arrived)

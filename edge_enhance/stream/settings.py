@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Callable
 
+from ..frame import Frame
 from ..media.encoding import Encoding
 
 
@@ -16,6 +18,8 @@ class Settings:
     encoding: Encoding = field(default_factory=Encoding)
     matrix: str | None = None
     full_range: bool | None = None
+    on_result: Callable[[Frame, bool | None], None] = field(default=lambda *_: None, repr=False, compare=False)
+    """Is shown each enhanced frame, and whether it was denoised, which is None for a still. It must not wait."""
 
 
 class Progress:
@@ -24,8 +28,8 @@ class Progress:
     def begin(self, name: str, total: int | None) -> None:
         """`total` steps are expected, or an unknown number."""
 
-    def advance(self) -> None:
-        """One more frame or file is done."""
+    def advance(self, latency: float | None = None) -> None:
+        """One more frame or file is done. `latency` is a recent frame's, in seconds."""
 
     def tell(self, text: str) -> None:
         """Something that cannot wait for the summary."""

@@ -39,6 +39,7 @@ def enhance_still(enhancer: Enhancer, path: Path, outputs: Sequence[Path], setti
         start = time.perf_counter()
         enhanced = enhancer(frame, out=None if settings.compare else frame)
         summary.frames, summary.enhance_seconds = 1, time.perf_counter() - start
+        settings.on_result(enhanced, None)
         if settings.compare:
             enhanced = side_by_side(frame, enhanced)
         for partial, output in zip(partials, outputs):

@@ -13,6 +13,11 @@ class Summary:
     """Frames of a live source that a newer one overtook, before the enhancer or before an output."""
     enhance_seconds: float = 0.0
     """Time inside the enhancer, without decoding and encoding."""
+    latency_median: float = 0.0
+    latency_worst: float = 0.0
+    """Seconds from a frame's arrival until an output has taken it, over a live source's last frames."""
+    estimates: int = 0
+    """Runs of a network that is given key frames, or that runs beside the stream."""
     outputs: list[Path] = field(default_factory=list)
     unchanged: int = 0
     """Stills that were copied as they are: daylight, and measurements."""

@@ -41,10 +41,11 @@ def enhance_video(
 ) -> Summary:
     """Without outputs the picture goes to a preview page. An interrupt ends a recording well, and undoes a clip."""
     clip = source if isinstance(source, VideoReader) else None
-    step = enhancer.stream(denoise=settings.denoise)
+    step = enhancer.stream(denoise=settings.denoise, live=source.live)
 
     def enhance(frame: Frame) -> Frame:
         enhanced = step(frame)
+        settings.on_result(enhanced, settings.denoise)
         return side_by_side(frame, enhanced) if settings.compare else enhanced
 
     with ExitStack() as stack:
@@ -61,11 +62,12 @@ def enhance_video(
         progress.begin(source.name, min(filter(None, (settings.frames, source.frame_count)), default=None))
         pipeline = Pipeline(source, enhance, sinks, step.prepare)
         try:
-            pipeline.run(settings.frames, progress.advance)
+            pipeline.run(settings.frames, lambda: progress.advance(pipeline.ages[-1] if pipeline.ages else None))
         except KeyboardInterrupt:
             if clip or not pipeline.summary.frames:
                 raise
         summary = pipeline.summary
+        summary.estimates = step.estimates or 0
         summary.outputs += [*outputs, *telemetry]
         summary.notes += source.notes
         for writer in sinks:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..backends.passes import Passes
 from ..formats import PixelFormat, Plane
-from ..frame import Frame
-from ..kernels.denoise import Blend, sample_measures
-from ..kernels.surface import Surface
+from ..kernels.denoise import Blend
 
 _MOST_KEPT = 0.64
 """The past's share in a still pixel."""
@@ -29,22 +28,18 @@ _LEAST_LEVEL = 1e-3
 class History:
     """Planar, with the frame's own chroma layout, and in 16 bits so that dark gradients do not band."""
 
-    def __init__(self, frame: Frame) -> None:
-        layout = frame.pixel_format
-        wide, tall = max(plane.wide for plane in layout.planes), max(plane.tall for plane in layout.planes)
-        letters = "RGB" if layout.is_rgb else "YUV" if layout.is_yuv else "Y"
+    def __init__(self, passes: Passes) -> None:
+        frame = passes.source
+        layout, letters, (wide, tall) = frame.pixel_format, frame.pixel_format.letters, frame.pixel_format.subsampling
         kinds = tuple(Plane(letter, wide, tall) if letter in "UV" else Plane(letter) for letter in letters)
-        planes = [np.zeros(kind.shape(frame.width, frame.height), np.uint16) for kind in kinds]
-        self.surface = Surface(
-            PixelFormat(f"past_{letters}{wide}{tall}", kinds, 16), planes, frame.width, "bt601", True
-        )
+        self.store = passes.new_history(PixelFormat(f"past_{letters}{wide}{tall}", kinds, 16))
         unit = 2 ** (layout.bits - 8)
         self._black = np.array([0 if frame.full_range else 16, *[128 * layout.is_yuv] * 2]) * unit
         self._scale = 2.0 ** (16 - layout.bits)
         self._is_rgb = layout.is_rgb
         self._components = len(letters)
 
-    def blend(self, source: Surface, exposure_step: np.ndarray | None) -> Blend:
+    def blend(self, passes: Passes, exposure_step: np.ndarray | None) -> Blend:
         """`exposure_step` is each colour's gain since the last frame, or None to start afresh."""
         steps = np.ones(3) if exposure_step is None else exposure_step if self._is_rgb else exposure_step[[1, 1, 1]]
         gains, offsets = (
@@ -54,7 +49,7 @@ class History:
         blend = Blend(np.float32(self._scale), gains, offsets, nothing, nothing, nothing)
         if exposure_step is None:
             return blend
-        samples = sample_measures(source, self.surface, blend)
+        samples = passes.sample(self.store, blend)
         rank = int(samples.shape[1] * _QUANTILE)
         coherent, energy, spatial = np.partition(samples, rank)[:, rank] / _QUANTILE_SHARES
         ceiling = spatial * _MOST_OVER_SPATIAL

@@ -1,4 +1,4 @@
-"""The U3LIE training loop. A run lives in one folder, and resumes from it with the same result as an unbroken one."""
+"""The training loop. A run lives in one folder, and resumes from it with the same result as an unbroken one."""
 
 from __future__ import annotations
 
@@ -6,18 +6,22 @@ import hashlib
 import math
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Iterator, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import nn
 
+from ..enhancer import Enhancer
 from ..errors import EnhanceError, InputError
-from ..models.u3lie import U3LIE, apply_curve, enlarge, shrink
+from ..metrics import parameters
+from ..metrics.naturalness import naturalness
 from ..weights import ThumbnailRule, Weights, read_tensors, save_weights, write_tensors
-from .data import Batch, Loader, Split
-from .losses import total_loss
-from .recipe import Recipe
+from .data import Split
+from .night import NightTask
+from .recipe import NightRecipe, Recipe
+from .water import WaterTask
 
 
 class Epoch(NamedTuple):
@@ -26,41 +30,29 @@ class Epoch(NamedTuple):
     validation_loss: float | None
 
 
-def _initialise(model: U3LIE) -> None:
-    """Start as a blur that keeps its input's scale. Under PyTorch's default, the signal dies in the narrow layers."""
-    with torch.no_grad():
-        for name, tensor in model.named_parameters():
-            if name.endswith("bias"):
-                tensor.zero_()
-            elif "depthwise" in name:
-                tensor.normal_(1 / 9, 0.03)
-            else:
-                tensor.normal_(0, math.sqrt(2 / tensor.shape[1]) * (0.1 if tensor.shape[0] == 3 else 1))
-        # Night pictures use a tenth of the range. Each first feature starts to respond at its own light level.
-        model.get_parameter("layers.0.pointwise.weight").abs_().mul_(2)
-        thresholds = model.get_parameter("layers.0.pointwise.bias")
-        thresholds.copy_(-torch.logspace(-2, 0, len(thresholds)))
+def _tensors(module: nn.Module) -> dict[str, np.ndarray]:
+    return {name: tensor.cpu().numpy() for name, tensor in module.state_dict().items()}
 
 
 class Trainer:
-    """`sets` are the unpaired pictures, whose count makes an epoch, and then any paired ones."""
+    """Each step takes a batch from every one of `sets`. The count of the first makes an epoch."""
 
     def __init__(self, recipe: Recipe, sets: list[Split], folder: Path, *, device: str, overwrite: bool) -> None:
         if device == "cuda" and not torch.cuda.is_available():
             raise InputError("--device cuda: PyTorch sees no GPU; install a CUDA build of it, or use --device cpu")
         self.device = device = {"auto": "cuda" if torch.cuda.is_available() else "cpu"}.get(device, device)
         self.recipe = recipe
-        self.weights_path = folder / "u3lie.safetensors"
+        self.weights_path = folder / f"{recipe.model}.safetensors"
         self.epoch = self.best_epoch = 0
         self.best_loss = math.inf
         self._sets = sets
         self._state_path = folder / "state.safetensors"
-        self._loader = Loader(recipe, torch.device(device))
+        if recipe.choose_by_eei:
+            parameters.load(None)
         torch.manual_seed(recipe.seed)
-        self.model = U3LIE()
-        _initialise(self.model)
-        self.model.to(device)
-        self._optimiser = torch.optim.Adam(self.model.parameters(), weight_decay=recipe.weight_decay)
+        on = torch.device(device)
+        self._task = NightTask(recipe, on) if isinstance(recipe, NightRecipe) else WaterTask(recipe, on)
+        self._learned, self._optimiser = self._task.learned, self._task.optimiser
         if not overwrite and self._state_path.exists():
             self._resume()
         elif not overwrite and self.weights_path.exists():
@@ -78,16 +70,13 @@ class Trainer:
                 validation_loss = self._validate()
                 if validation_loss < self.best_loss:
                     self.best_loss, self.best_epoch = validation_loss, self.epoch
-                    self._save_best()
+                    save_weights(self.weights_path, self._weights())
             self._save_state()
             yield Epoch(self.epoch, loss, validation_loss)
-
-    def _loss(self, batch: Batch) -> Tensor:
-        # With APA the curve goes on the APA picture too. On the raw one, the model learns to turn night frames white.
-        thumbnail = shrink(batch.shown, self._loader.cell).contiguous(memory_format=torch.channels_last)
-        curve_map = self.model.estimate(thumbnail).contiguous()
-        enhanced = apply_curve(batch.shown, enlarge(curve_map * batch.strength, self._loader.cell, batch.shown))
-        return total_loss(self.recipe, batch, enhanced, curve_map)
+        if not self.best_epoch:
+            raise EnhanceError(
+                "no epoch had a validation score; give pictures of 192 pixels or more, that are not flat"
+            )
 
     def _train_epoch(self) -> float:
         recipe = self.recipe
@@ -97,44 +86,57 @@ class Trainer:
         shape = (steps, recipe.accumulate, recipe.batch)
         orders = [np.resize(random.permutation(len(split.training)), shape) for split in self._sets]
         total = 0.0
+        self._learned.train()
         for step in range(steps):
             self._optimiser.zero_grad()
             for part in range(recipe.accumulate):
                 for split, order in zip(self._sets, orders):
-                    batch = self._loader.crops([split.training[index] for index in order[step, part]], random)
-                    loss = self._loss(batch) / recipe.accumulate
+                    examples = [split.training[index] for index in order[step, part]]
+                    loss = self._task.training_loss(examples, random) / recipe.accumulate
                     loss.backward()
                     total += loss.item()
             if not math.isfinite(total):
                 raise EnhanceError(f"training diverged in epoch {self.epoch + 1}; lower the recipe's learning_rate")
-            torch.nn.utils.clip_grad_norm_(self.model.parameters(), recipe.clip_norm or math.inf)
+            torch.nn.utils.clip_grad_norm_(self._learned.parameters(), recipe.clip_norm or math.inf)
             self._optimiser.param_groups[0]["lr"] = recipe.rate_at(self.epoch + (step + 1) / steps)
             self._optimiser.step()
         return total / steps
 
     def _validate(self) -> float:
+        if self.recipe.choose_by_eei:
+            return self._perceptual_index()
+        self._learned.eval()
         with torch.no_grad():
-            losses = [[self._loss(self._loader.whole(one)).item() for one in split.validation] for split in self._sets]
+            losses = [[self._task.validation_loss(one).item() for one in split.validation] for split in self._sets]
         return float(sum(np.mean(part) for part in losses))
 
-    def _model_tensors(self) -> dict[str, np.ndarray]:
-        return {name: tensor.cpu().numpy() for name, tensor in self.model.state_dict().items()}
+    def _perceptual_index(self) -> float:
+        """Every epoch costs the same to run, so the lowest EEI is the lowest PI that is above zero."""
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "epoch.safetensors")
+            save_weights(path, self._weights())
+            as_published = getattr(self.recipe, "full_size", False)
+            enhance = Enhancer(path, exact=as_published, strength=1 if as_published else "auto", device="cpu")
+        scores = [naturalness(enhance(example.read()[0])) for example in self._sets[0].validation]
+        found = [score["pi"] for score in scores if score["pi"] is not None]
+        return float(np.mean(found)) if found and np.mean(found) > 0 else math.inf
 
     def _data_digest(self) -> str:
         """Names and sizes, so that a run follows its data to another disk."""
         files = [example.picture for split in self._sets for part in split for example in part]
         return hashlib.sha256(ascii([(path.name, path.stat().st_size) for path in files]).encode()).hexdigest()
 
-    def _save_best(self) -> None:
+    def _weights(self) -> Weights:
         training = {"recipe": asdict(self.recipe), "epoch": self.epoch, "validation_loss": self.best_loss}
         rule = ThumbnailRule(self.recipe.thumbnail_side)
-        save_weights(self.weights_path, Weights("u3lie", self._model_tensors(), rule, training))
+        return Weights(self.recipe.model, _tensors(self._task.model), rule, training)
 
     def _save_state(self) -> None:
-        tensors = self._model_tensors()
+        tensors = _tensors(self._learned)
         for index, moments in self._optimiser.state_dict()["state"].items():
             tensors.update({f"adam.{index}.{name}": tensor.cpu().numpy() for name, tensor in moments.items()})
         description = {
+            "model": self.recipe.model,
             "recipe": asdict(self.recipe),
             "data": self._data_digest(),
             "epoch": self.epoch,
@@ -144,7 +146,11 @@ class Trainer:
 
     def _resume(self) -> None:
         tensors, description = read_tensors(self._state_path, "training state")
-        changed = [name for name, value in description["recipe"].items() if asdict(self.recipe).get(name) != value]
+        # A setting that the stored run does not name was at its default.
+        stored = {**asdict(type(self.recipe)()), **description["recipe"]}
+        changed = [name for name, value in stored.items() if asdict(self.recipe).get(name) != value]
+        if description.get("model", "u3lie") != self.recipe.model:
+            changed = ["model"]
         if description["data"] != self._data_digest():
             changed.append("data")
         if changed:
@@ -152,7 +158,7 @@ class Trainer:
                 f"{self._state_path.parent}: holds a run with different {', '.join(changed)}; "
                 "pass --overwrite to start again, or choose another folder with -o"
             )
-        self.model.load_state_dict({name: torch.tensor(tensors.pop(name)) for name in self.model.state_dict()})
+        self._learned.load_state_dict({name: torch.tensor(tensors.pop(name)) for name in self._learned.state_dict()})
         optimiser = self._optimiser.state_dict()
         for key, tensor in tensors.items():
             _, index, name = key.split(".")

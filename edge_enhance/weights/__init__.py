@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,24 +13,17 @@ from safetensors.numpy import save
 
 from ..errors import InputError, reason
 from ..files import atomic_output
+from .contract import Contract, ThumbnailRule
 
 FORMAT_VERSION = 1
-BUNDLED = ("u3lie",)
-_METADATA_KEY = "edge_enhance"
-
-
-@dataclass(frozen=True)
-class ThumbnailRule:
-    """How a frame shrinks for the estimator: the plain mean of square cells, from the top left corner.
-
-    A cell is the smallest multiple of 4 pixels that leaves at most `longest_side` cells each way, so a scene gets the
-    same look at any resolution, and a cell never splits a 4:2:0 chroma sample.
-    """
-
-    longest_side: int = 256
-
-    def cell(self, width: int, height: int) -> int:
-        return 4 * -(-max(width, height) // (4 * self.longest_side))
+_CONTRACTS = {
+    "u3lie": Contract("night", "curve"),
+    "recad": Contract("water", "picture", multiple=2),
+    "recad-lite": Contract("water", "grid"),
+}
+BUNDLED = tuple(_CONTRACTS)
+CHECKPOINT_SUFFIXES = (".pth", ".pt", ".ckpt")
+METADATA_KEY = "edge_enhance"
 
 
 @dataclass(frozen=True)
@@ -41,20 +34,24 @@ class Weights:
     training: dict[str, Any] = field(default_factory=dict)
     """How they were made. Nothing at run time reads it."""
 
+    @property
+    def contract(self) -> Contract:
+        return replace(_CONTRACTS[self.architecture], thumbnail=self.thumbnail)
+
 
 def write_tensors(path: Path, kind: str, tensors: dict[str, np.ndarray], description: dict[str, Any]) -> None:
     header = json.dumps({"kind": kind, "version": FORMAT_VERSION, **description})
     # safetensors writes an array's memory as it lies, whatever its strides say.
     packed = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
     with atomic_output(path) as partial:
-        partial.write_bytes(save(packed, metadata={_METADATA_KEY: header}))
+        partial.write_bytes(save(packed, metadata={METADATA_KEY: header}))
 
 
 def read_tensors(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     remedy = "use a file made by `edge-enhance train`"
     try:
         with safe_open(str(path), framework="np") as file:
-            description = json.loads((file.metadata() or {})[_METADATA_KEY])
+            description = json.loads((file.metadata() or {})[METADATA_KEY])
             found, version = description["kind"], int(description["version"])
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
     except (SafetensorError, OSError) as error:
@@ -82,6 +79,8 @@ def load_weights(model: str | Path) -> Weights:
     path = Path(__file__).with_name(f"{model}.safetensors") if model in BUNDLED else Path(model)
     if not path.is_file():
         raise InputError(f"{model}: no such model or file; use {', '.join(BUNDLED)} or a .safetensors file")
+    if path.suffix in CHECKPOINT_SUFFIXES:
+        raise InputError(f"{path}: is a PyTorch checkpoint; convert it with: edge-enhance export {path} -o FILE.onnx")
     tensors, description = read_tensors(path, "weights")
     if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
         raise InputError(f"{path}: holds weights that are not finite; train again with a lower learning rate")
@@ -90,6 +89,8 @@ def load_weights(model: str | Path) -> Weights:
         weights = Weights(description["architecture"], tensors, rule, description["training"])
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: its description is damaged; copy the file again") from error
+    if weights.architecture not in BUNDLED:
+        raise InputError(f"{path}: holds a model that this release does not know; upgrade edge-enhance")
     if rule.longest_side < 1:
         raise InputError(f"{path}: its thumbnail has no size; copy the file again")
     return weights

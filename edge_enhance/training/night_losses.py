@@ -12,8 +12,8 @@ from torch import Tensor
 from torch.nn.functional import avg_pool2d, mse_loss
 
 from ..models.u3lie import CURVE_STEPS
-from .data import Batch
-from .recipe import Recipe
+from .night_batches import Batch
+from .recipe import NightRecipe
 
 EXPOSURE_PATCH = 16
 LIT_LEVEL = 90 / 255
@@ -95,7 +95,7 @@ def gain_loss(curve_map: Tensor, max_gain: float) -> Tensor:
     return (1 - max_gain ** (1 / CURVE_STEPS) - curve_map).relu().square().mean()
 
 
-def total_loss(recipe: Recipe, batch: Batch, enhanced: Tensor, curve_map: Tensor) -> Tensor:
+def total_loss(recipe: NightRecipe, batch: Batch, enhanced: Tensor, curve_map: Tensor) -> Tensor:
     """The recipe's weighted sum. A reference picture, where there is one, replaces the guesses about exposure."""
     raw, reference = batch.raw, batch.reference
     terms: dict[str, Callable[[], Tensor]] = {

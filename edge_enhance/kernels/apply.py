@@ -1,0 +1,120 @@
+"""The default path's one full-size pass: enlarge a small curve map or affine grid, and apply it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy import float32
+
+from .arithmetic import HALF
+from .compiler import inline, kernel, routine
+from .pixels import Memory, curve_block, grid_block
+from .runs import BLOCK_WIDTH
+from .surface import Surface
+from .threads import claim, run_shared, thread_count
+from .vector import LANES, load, spread, store, twice
+
+GRID_CHANNELS = 12
+_GRID_ROWS = 8
+"""A grid's widened rows outgrow the first-level cache, so each stretch of them serves this many rows at once."""
+
+
+def apply_transform(
+    source: Surface, target: Surface, transform: np.ndarray, cell: int, threads: int, memory: Memory
+) -> None:
+    """`transform` is channels x rows x columns, one value for each cell, interpolated between the cells' centres.
+
+    `cell` is a multiple of 4, so that no block lies across a row of centres. `target` may be `source`.
+    """
+    pitch = (((source.width + 3 * cell) // BLOCK_WIDTH + 3) * BLOCK_WIDTH // 16 | 1) * 16
+    threads = thread_count(threads, source.width * source.height)
+    call = (threads, (1 + 2 * len(transform)) * pitch, source, target, transform, cell, pitch)
+    if len(transform) == GRID_CHANNELS:
+        run_shared(_apply_grid, *call, memory.past)
+    else:
+        run_shared(_apply_curve, *call, *memory)
+
+
+@routine
+def _widen(rows: Any, start: int, ramp: int, upper: Any, lower: Any, cell: int, pitch: int) -> None:
+    """Write map row `upper` at full width to `start`, and the step from it to `lower` one pitch further on."""
+    last = len(upper) - 1
+    for gap in range(last + 2):
+        left, right = max(gap - 1, 0), min(gap, last)
+        step_left, step_right = lower[left] - upper[left], lower[right] - upper[right]
+        origins = spread((upper[left], step_left))
+        slopes = spread((upper[right] - upper[left], step_right - step_left))
+        # A store may run past its gap. The next gap overwrites that.
+        for x in range(0, cell, LANES):
+            values = origins + slopes * load(rows, (ramp, ramp), x)
+            store(rows, (start, start + pitch), gap * cell - cell // 2 + x, values, 0)
+
+
+@inline
+def _value(rows: Any, at: int, pitch: int, channel: int, depth: Any) -> Any:
+    start = at + 2 * channel * pitch
+    return twice(load(rows, (0, LANES), start)) + twice(load(rows, (0, LANES), start + pitch)) * depth
+
+
+@inline
+def _three(rows: Any, at: int, pitch: int, depth: Any) -> Any:
+    return _value(rows, at, pitch, 0, depth), _value(rows, at, pitch, 1, depth), _value(rows, at, pitch, 2, depth)
+
+
+@inline
+def _grid_row(rows: Any, at: int, pitch: int, colour: int, depth: Any) -> Any:
+    red, green, blue = _three(rows, at + 8 * colour * pitch, pitch, depth)
+    return red, green, blue, _value(rows, at, pitch, 4 * colour + 3, depth)
+
+
+@inline
+def _depth(rows: Any, y: int, top: int, height: int) -> Any:
+    """How far a block's two rows lie from the row of centres above them to the one below."""
+    first, second = rows[np.uint64(y - top)], rows[np.uint64(min(y + 1, height - 1) - top)]
+    return spread((first, first, second, second))
+
+
+@inline
+def _next_band(counter: Any, rows: Any, transform: Any, cell: int, pitch: int) -> Any:
+    """Claim the band between two rows of centres, and widen those. Returns its top, and where column 0 lies in `rows`.
+
+    `rows` holds a ramp across one cell, then two rows for each channel, each with room for half a cell on its left.
+    """
+    for x in range(cell):
+        rows[x] = (float32(x) + HALF) / float32(cell)
+    start = pitch + (cell // 2 + LANES - 1) // LANES * LANES
+    gap, last = claim(counter), transform.shape[1] - 1
+    for channel in range(len(transform) if gap <= last + 1 else 0):
+        upper, lower = transform[channel, max(gap - 1, 0)], transform[channel, min(gap, last)]
+        _widen(rows, start + 2 * pitch * channel, 0, upper, lower, cell, pitch)
+    return gap * cell - cell // 2, start
+
+
+@kernel
+def _apply_curve(
+    counter: Any, rows: Any, source: Any, target: Any, curve_map: Any, cell: int, pitch: int, exposure: Any, past: Any
+) -> None:
+    while True:
+        top, start = _next_band(counter, rows, curve_map, cell, pitch)
+        if top >= source.height:
+            return
+        for y in range(max(top, 0), min(top + cell, source.height), 2):
+            depth = _depth(rows, y, top, source.height)
+            for x in range(0, source.width, BLOCK_WIDTH):
+                curve_block(source, target, x, y, _three(rows, start + x, pitch, depth), exposure, past)
+
+
+@kernel
+def _apply_grid(counter: Any, rows: Any, source: Any, target: Any, grid: Any, cell: int, pitch: int, past: Any) -> None:
+    while True:
+        top, start = _next_band(counter, rows, grid, cell, pitch)
+        if top >= source.height:
+            return
+        bottom = min(top + cell, source.height)
+        for first in range(max(top, 0), bottom, _GRID_ROWS):
+            for x in range(0, source.width, BLOCK_WIDTH):
+                for y in range(first, min(first + _GRID_ROWS, bottom), 2):
+                    at, depth = start + x, _depth(rows, y, top, source.height)
+                    red, green = _grid_row(rows, at, pitch, 0, depth), _grid_row(rows, at, pitch, 1, depth)
+                    grid_block(source, target, x, y, (red, green, _grid_row(rows, at, pitch, 2, depth)), past)
