@@ -1,8 +1,8 @@
-"""A stream beside frame-by-frame calls: python benchmarks/video_quality.py NIGHT_PHOTO [CLIP_OR_FOLDER]..."""
+"""A stream beside frame-by-frame calls: python benchmarks/video_quality.py PHOTO [CLIP_OR_FOLDER]... [--model M]"""
 
 from __future__ import annotations
 
-import sys
+import argparse
 from pathlib import Path
 from typing import Iterable, Iterator
 
@@ -110,7 +110,13 @@ def clip_frames(path: Path) -> list[np.ndarray]:
 
 
 if __name__ == "__main__":
-    for name, value in measure(Enhancer(), read_rgb(Path(sys.argv[1]))).items():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photo", type=Path)
+    parser.add_argument("clips", type=Path, nargs="*")
+    parser.add_argument("--model", default="u3lie")
+    arguments = parser.parse_args()
+    enhancer = Enhancer(arguments.model)
+    for name, value in measure(enhancer, read_rgb(arguments.photo)).items():
         print(f"{name:32} {value:.3f}")
-    for name in sys.argv[2:]:
-        print(f"flicker in {name}: {flicker_ratio(Enhancer(), clip_frames(Path(name))):.3f}")
+    for path in arguments.clips:
+        print(f"flicker in {path}: {flicker_ratio(enhancer, clip_frames(path)):.3f}")

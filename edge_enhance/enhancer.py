@@ -21,7 +21,7 @@ from .backends.passes import CpuPasses, Passes
 from .errors import InputError
 from .frame import Frame
 from .kernels.night import night_strength
-from .kernels.pixels import NO_MEMORY, Memory
+from .kernels.pixels import NO_MEMORY
 from .kernels.threads import usable_cores
 from .kernels.water import water_strength
 from .temporal.grid import IDENTITY, SteadyGrid
@@ -213,9 +213,8 @@ class Enhancer:
         if grid is None:
             passes.copy()
         else:
-            passes.apply(
-                grid, self._cell(passes) * self._estimator.cells, Memory(past=state.past(passes) if state else None)
-            )
+            memory = NO_MEMORY if state is None else state.grid_memory(passes)
+            passes.apply(grid, self._cell(passes) * self._estimator.cells, memory)
 
     def _apply_fixed(self, passes: Passes, transform: np.ndarray, state: StreamState | None) -> None:
         memory, cell = NO_MEMORY, self._cell(passes)

@@ -69,7 +69,7 @@ def test_a_run_reports_eei_with_its_factors_and_both_runtimes(cli, tmp_path, cac
 
 
 def test_without_parameters_or_a_score_there_is_a_factor_and_a_reason(cli, tmp_path, cache):
-    Image.fromarray(np.full((300, 400, 3), 9, np.uint8)).save(tmp_path / "a.png")
+    Image.fromarray(np.zeros((300, 400, 3), np.uint8)).save(tmp_path / "a.png")
     index, line = reported(cli, tmp_path, cache, "a.png")
     assert (index["eei"], index["unscored_samples"]) == (None, 1) and "flat or too small" in line
     shutil.rmtree(tmp_path / "cache/parameters")

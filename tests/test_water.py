@@ -10,8 +10,10 @@ import pytest
 from clips import read_clip
 from onnx_models import write_mixer
 from scenes import day, water
+from test_stream import check_figures as check_video_figures
 
 from edge_enhance import Enhancer, InputError, metrics
+from edge_enhance.media.stills import find_stills, read_rgb
 from edge_enhance.temporal.grid import IDENTITY, SteadyGrid
 
 BENCHMARKS = Path(__file__).parent.parent / "benchmarks"
@@ -68,6 +70,11 @@ def test_recad_in_tiles_is_near_its_default_path_and_lite_has_no_full_size():
         Enhancer("recad-lite", exact=True)
 
 
+def test_video_quality_on_real_pictures_and_the_reef_clip(enhance, data):
+    check_video_figures(VIDEO["measure"](enhance, read_rgb(find_stills(data / "underwater-4k")[0])))
+    assert VIDEO["flicker_ratio"](enhance, VIDEO["clip_frames"](data / "video/underwater_reef.mp4")[:120]) <= 1
+
+
 def test_key_frames_are_few_repeatable_and_also_at_cuts(tmp_path):
     frames = VIDEO["filmed"]([water().astype(np.float32)] * 20 + [water(seed=1)[::-1].astype(np.float32)] * 2)
     for enhance in (Enhancer("recad"), Enhancer(write_mixer(tmp_path / "m.onnx"))):
@@ -104,7 +111,7 @@ def test_a_live_stream_never_waits_blends_estimates_in_and_drops_a_stale_one_at_
     slow.finish_one()
     offsets = [slow.offset(brighter) for _ in range(10)]
     slow.finish_one()
-    offsets += [slow.offset(brighter) for _ in range(90)]
+    offsets += [slow.offset(brighter) for _ in range(150)]
     assert [offsets[0], offsets[-1]] == pytest.approx([one[..., 1].mean() / 255 for one in (blue, brighter)], abs=1e-3)
     assert np.diff(offsets).max() < 0.15 * 8 / 255
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from edge_enhance import Enhancer, InputError, weights
+from edge_enhance.backends import plans
 
 STORED = Path(__file__).parent / "stored/run-v1"
 
@@ -14,6 +15,12 @@ def test_stored_weights_of_format_one_open_whole():
     assert sum(tensor.size for tensor in loaded.tensors.values()) == 1321
     ramp = np.arange(256, dtype=np.uint8).reshape(16, 16)
     assert Enhancer(STORED / "u3lie.safetensors", strength=1)(ramp).mean() == pytest.approx(168.93, abs=0.05)
+
+
+def test_a_stored_plan_description_of_format_one_is_read_whole():
+    described = plans.read_description(STORED.parent / "v1.plan")
+    assert described["contract"] == weights.load_weights("u3lie").contract
+    assert (described["built_for"]["tensorrt"], described["arguments"]) == ("10.3.0", ["u3lie", "--precision", "fp16"])
 
 
 def test_files_that_are_not_usable_weights_are_refused(tmp_path, monkeypatch):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 
@@ -39,24 +38,27 @@ def wrong_layers(name: str, architecture: str) -> InputError:
 
 
 class _Native(Estimator):
-    _kernels: Any
-
-    def __init__(self, weights: Weights, name: str) -> None:
-        if {key: tensor.shape for key, tensor in weights.tensors.items()} != self._kernels.tensor_shapes():
+    def __init__(self, weights: Weights, name: str, shapes: dict[str, tuple[int, ...]]) -> None:
+        if {key: tensor.shape for key, tensor in weights.tensors.items()} != shapes:
             raise wrong_layers(name, weights.architecture)
         self.contract, self.identity = weights.contract, weights_identity(weights)
-        self.packed: np.ndarray = self._kernels.pack_weights(weights.tensors)
 
 
 class NativeCurve(_Native):
-    _kernels = layers
+    def __init__(self, weights: Weights, name: str) -> None:
+        super().__init__(weights, name, layers.tensor_shapes())
+        self.packed = layers.pack_weights(weights.tensors)
 
     def estimate(self, thumbnail: np.ndarray, threads: int) -> np.ndarray:
         return estimate_map(thumbnail, self.packed, threads)
 
 
 class NativeGrid(_Native):
-    _kernels, cells = lite, LITE_CELLS
+    cells = LITE_CELLS
+
+    def __init__(self, weights: Weights, name: str) -> None:
+        super().__init__(weights, name, lite.tensor_shapes(lite.member_count(weights.tensors)))
+        self.packed = lite.pack_weights(weights.tensors)
 
     def estimate(self, thumbnail: np.ndarray, threads: int) -> np.ndarray:
         return lite.estimate_grid(thumbnail, self.packed)

@@ -49,7 +49,7 @@ def describe(plan: bytes, contract: Contract, arguments: list[str], facts: dict[
 def open_plan(path: Path, value_range: tuple[float, float] | None = None) -> GraphEstimator:
     arguments = ["MODEL"]
     try:
-        described = _read_description(path)
+        described = read_description(path)
         arguments = described["arguments"] if described else arguments
         return _open(path, described, value_range)
     except InputError:
@@ -60,7 +60,7 @@ def open_plan(path: Path, value_range: tuple[float, float] | None = None) -> Gra
         raise InputError(f"{path}: {cause}; to build it for this machine, run: {rebuild}") from error
 
 
-def _read_description(plan: Path) -> dict[str, Any] | None:
+def read_description(plan: Path) -> dict[str, Any] | None:
     path = description_path(plan)
     if not path.exists():
         return None

@@ -8,8 +8,9 @@ import numpy as np
 import onnx
 
 from ..kernels import constants
+from ..kernels.lite import member_count
 from ..weights import Weights
-from .builder import Graph, Tensor, join, per_channel
+from .builder import Graph, Tensor, join, per_channel, total
 from .colour import limited_grid, standardise
 from .recad import recad, recad_on_tile
 
@@ -34,10 +35,18 @@ def _u3lie(tensors: Mapping[str, np.ndarray], thumbnail: Tensor) -> Tensor:
 
 
 def _recad_lite(tensors: Mapping[str, np.ndarray], thumbnail: Tensor) -> Tensor:
-    def layer(values: Tensor, name: str, stride: int = 1) -> Tensor:
-        return values.conv(tensors[f"{name}.weight"], tensors[f"{name}.bias"], stride, edge=True)
+    standardised = standardise(thumbnail)
+    grids = [_lite_member(tensors, member, thumbnail, *standardised) for member in range(member_count(tensors))]
+    with thumbnail.graph.precise():
+        return total(grids) / len(grids)
 
-    standard, mean, spread = standardise(thumbnail)
+
+def _lite_member(
+    tensors: Mapping[str, np.ndarray], member: int, thumbnail: Tensor, standard: Tensor, mean: Tensor, spread: Tensor
+) -> Tensor:
+    def layer(values: Tensor, name: str, stride: int = 1) -> Tensor:
+        return values.conv(tensors[f"{member}.{name}.weight"], tensors[f"{member}.{name}.bias"], stride, edge=True)
+
     with thumbnail.graph.precise():
         inputs = (join([thumbnail, standard]) - constants.STANDARD_MEAN) * constants.LITE_INPUT_SCALE
     stem = layer(inputs, "stem", 2).op("Relu")

@@ -19,8 +19,8 @@ from .surface import Surface
 from .vector import LANES, group_sums, halves, store, twice
 
 BOX_WIDTH = 4
-# Denoising is at its full strength where the noise grows by 60%, as it does at a map value of -0.06.
-_NEED_PER_AMOUNT, _NEED_PER_GAIN = float32(-1 / 0.06), float32(1 / 0.6)
+_NEED_PER_AMOUNT = float32(-1 / 0.06)  # A map value of -0.06 raises the noise by 60%.
+_NEED_PER_GAIN = float32(1 / 0.8)  # A grid mixes colours, so their noise adds up even where no gain is above one.
 # Each measure over its usual level: where the past starts to lose its share, and where it has none.
 _COHERENT = (float32(2.0), float32(7.0))
 _ENERGY = (float32(1.3), float32(2.2))
@@ -89,7 +89,7 @@ def curve_need(green_amount: Any) -> Any:
 
 @inline
 def grid_need(red_gain: Any, green_gain: Any) -> Any:
-    return (max(red_gain, green_gain) - ONE) * _NEED_PER_GAIN
+    return max(red_gain, green_gain) * _NEED_PER_GAIN
 
 
 @inline

@@ -1,4 +1,4 @@
-"""RECAD-lite on a thumbnail, as one kernel.
+"""RECAD-lite on a thumbnail, each of its members as one kernel.
 
 Features lie pixel by pixel with their channels together, inside a border that repeats the edge. So the three taps
 of a filter row are one run of memory, and the lanes of a register are output channels.
@@ -6,7 +6,7 @@ of a filter row are one run of memory, and the lanes of a register are output ch
 
 from __future__ import annotations
 
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import Any, Mapping
 
 import numpy as np
@@ -47,32 +47,36 @@ _INPUT_SCALE = float32(constants.LITE_INPUT_SCALE)
 _MATRIX_SCALE, _OFFSET_SCALE = float32(constants.LITE_MATRIX_SCALE), float32(constants.LITE_OFFSET_SCALE)
 
 
-def tensor_shapes() -> dict[str, tuple[int, ...]]:
+def tensor_shapes(members: int) -> dict[str, tuple[int, ...]]:
     shapes: dict[str, tuple[int, ...]] = {}
-    for name, (outputs, inputs, side) in _LAYERS.items():
-        shapes[f"{name}.weight"], shapes[f"{name}.bias"] = (outputs, inputs, side, side), (outputs,)
+    for member, (name, (outputs, inputs, side)) in product(range(members), _LAYERS.items()):
+        shapes[f"{member}.{name}.weight"], shapes[f"{member}.{name}.bias"] = (outputs, inputs, side, side), (outputs,)
     return shapes
 
 
+def member_count(tensors: Mapping[str, np.ndarray]) -> int:
+    return max(1, len(tensors) // (2 * len(_LAYERS)))
+
+
 def pack_weights(tensors: Mapping[str, np.ndarray]) -> np.ndarray:
-    """For each layer and chunk of outputs: the biases, then the weights in the order in which inputs lie."""
-    packed = []
-    for name, (outputs, _, _) in zip(_LAYERS, _SHAPES):
-        weight, bias = tensors[f"{name}.weight"], tensors[f"{name}.bias"]
+    """A row for each member. For each layer and chunk of outputs: the biases, then the weights as inputs lie."""
+    packed, members = [], member_count(tensors)
+    for member, (name, (outputs, _, _)) in product(range(members), zip(_LAYERS, _SHAPES)):
+        weight, bias = tensors[f"{member}.{name}.weight"], tensors[f"{member}.{name}.bias"]
         table = np.vstack([bias, weight.transpose(2, 3, 1, 0).reshape(-1, len(bias))])
-        packed += [
-            chunk.ravel() for chunk in np.hsplit(np.pad(table, ((0, 0), (0, outputs - len(bias)))), outputs // _CHUNK)
-        ]
-    return np.concatenate(packed).astype(np.float32)
+        chunks = np.hsplit(np.pad(table, ((0, 0), (0, outputs - len(bias)))), outputs // _CHUNK)
+        packed += [chunk.ravel() for chunk in chunks]
+    return np.concatenate(packed).astype(np.float32).reshape(members, -1)
 
 
 def estimate_grid(thumbnail: np.ndarray, weights: np.ndarray) -> np.ndarray:
     _, rows, columns = thumbnail.shape
-    grid = np.empty((12, -(-rows // LITE_CELLS), -(-columns // LITE_CELLS)), np.float32)
+    grids = np.empty((len(weights), 12, -(-rows // LITE_CELLS), -(-columns // LITE_CELLS)), np.float32)
     # Each of the kernel's eight buffers is as large as the largest needs.
     size = (rows // 2 + 3) * (columns // 2 + 3) * LITE_WIDTH + _SLACK
-    run_shared(_estimate, 1, 8 * size, thumbnail, weights, size, grid)
-    return grid
+    for member, grid in zip(weights, grids):
+        run_shared(_estimate, 1, 8 * size, thumbnail, member, size, grid)
+    return grids.mean(0)
 
 
 @inline

@@ -1,7 +1,7 @@
 """The automatic strength of the underwater models, from a thumbnail.
 
-Water is as bright as day, so brightness says nothing. What gives it away is a colour cast, most often missing red, and haze. Every measure is
-relative to the picture's own level, so exposure hardly moves it.
+Water is as bright as day, so brightness says nothing. What gives it away is a colour cast, most often missing red,
+and haze. Every measure is relative to the picture's own level, so exposure hardly moves it.
 """
 
 from __future__ import annotations

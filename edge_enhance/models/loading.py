@@ -10,6 +10,7 @@ from torch import nn
 
 from ..errors import InputError
 from ..files import check_input
+from ..kernels.lite import member_count
 from ..weights import ThumbnailRule, Weights
 from .recad import RECAD
 from .recad_lite import RECADLite
@@ -33,7 +34,7 @@ def network_of(weights: Weights) -> nn.Module:
             standardised=tensors["decomposition.stem.weight"].shape[1] > 4,
         )
     else:
-        network = RECADLite()
+        network = RECADLite(member_count(tensors))
     network.load_state_dict({name: torch.tensor(tensor) for name, tensor in tensors.items()})
     return network.eval().requires_grad_(False)
 

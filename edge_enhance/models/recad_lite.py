@@ -1,9 +1,10 @@
-"""RECAD-lite: a small network that sees a thumbnail and its statistics, and predicts the affine grid directly."""
+"""RECAD-lite: small networks that each see a thumbnail and its statistics, and predict the affine grid directly."""
 
 from __future__ import annotations
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ..kernels.constants import (
     LARGEST_GAIN,
@@ -18,12 +19,14 @@ from ..kernels.constants import (
 )
 from .grid import standardise
 
+_DROPOUT = 0.2
+
 
 def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, 3, stride, 1, padding_mode="replicate")
 
 
-class RECADLite(nn.Module):
+class Member(nn.Module):
     """Untrained, it only standardises each colour. What it learns is the departure from that."""
 
     def __init__(self) -> None:
@@ -46,7 +49,7 @@ class RECADLite(nn.Module):
         statistics = torch.cat([mean - STANDARD_MEAN, spread], 1) * LITE_INPUT_SCALE
         pooled = [pool((2, 3), keepdim=True) for pool in (stem.mean, stem.amax, local.mean, local.amax)]
         summary = self.summary(torch.cat([statistics, *pooled], 1)).relu()
-        summary = summary + self.deeper(summary).relu()
+        summary = summary + self.deeper(functional.dropout(summary, _DROPOUT, self.training)).relu()
         mixed = self.mix((down + local + self.steer(summary)).relu()).relu()
         changes = (self.here(mixed) + self.everywhere(summary)).float().unflatten(1, (3, 4))
 
@@ -55,3 +58,13 @@ class RECADLite(nn.Module):
         gains = gains * LARGEST_GAIN / gains.square().sum(2, keepdim=True).clamp(min=LARGEST_GAIN**2).sqrt()
         offsets = STANDARD_MEAN + changes[:, :, 3] * LITE_OFFSET_SCALE - (gains * mean[:, None]).sum(2)
         return torch.cat([gains, offsets[:, :, None]], 2).flatten(1, 2)
+
+
+class RECADLite(nn.ModuleList):
+    """The mean of its members' grids. Each is trained on its own loss, so their errors partly cancel."""
+
+    def __init__(self, members: int) -> None:
+        super().__init__(Member() for _ in range(members))
+
+    def forward(self, thumbnail: Tensor) -> Tensor:
+        return torch.stack([member(thumbnail) for member in self]).mean(0)

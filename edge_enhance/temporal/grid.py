@@ -13,12 +13,15 @@ from typing import Callable
 import numpy as np
 
 IDENTITY = np.eye(3, 4, dtype=np.float32).reshape(12, 1, 1)
-FOLLOW_SECONDS = 0.5
+FOLLOW_SECONDS = 0.8
 KEY_FRAME_SECONDS = 0.2
 _LEAST_CONTRAST = 0.02
 # Changes in the thumbnail, over the scene's contrast.
-_MOVING = (0.03, 0.15)
-"""Below the first there is only noise. From the second, the grid follows at once."""
+_TYPICAL, _HERE = (0.006, 0.03), (0.05, 0.5)
+"""Where the grid starts to hurry, and where it follows at once: by the median change, and by a cell's own."""
+_LARGE, _LARGE_SHARES = 0.2, (0.04, 0.08)
+"""The same by the share of cells that change much. Fewer are a small light, which must not move the rest."""
+_KEY_FRAME_CHANGE = 0.012
 _NEW_SCENE = 0.7
 _NEW_COLOUR = 0.2
 """In natural logarithms of a colour's mean."""
@@ -34,7 +37,7 @@ class SteadyGrid:
         self._paced = live or slow
         self._job: Future[np.ndarray] | None = None
         self._seen = self._key = np.empty(0)
-        self._strength = self._age = self._waited = self._interval = 0.0
+        self.strength = self._age = self._waited = self._interval = 0.0
         self._reset()
 
     def _reset(self) -> None:
@@ -58,16 +61,16 @@ class SteadyGrid:
         seconds = max(seconds, 0.0)
         motion = self._carry(thumbnail, step)
         slowly = -math.expm1(-seconds / FOLLOW_SECONDS)
-        self._strength += (wanted - self._strength) * (1 if motion is None else max(slowly, float(np.median(motion))))
+        self.strength += (wanted - self.strength) * (1 if motion is None else max(slowly, _overall(motion)))
         self._age, self._waited = self._age + seconds, self._waited + seconds
-        if not wanted and self._strength < _LEAST_STRENGTH:
-            self._strength = 0
+        if not wanted and self.strength < _LEAST_STRENGTH:
+            self.strength = 0
             self._reset()
             return None
         if self._worker is not None:
             self._estimate_beside(self._worker, thumbnail, estimate)
         elif self._is_key_frame(thumbnail):
-            self._key, self._age = thumbnail.copy(), 0
+            self._key, self._age = thumbnail, 0
             self._accept(estimate(thumbnail))
         if self._latest is None:
             return None
@@ -76,13 +79,17 @@ class SteadyGrid:
         else:
             # Estimates that come seldom are spread over the time between them.
             fastest = max(slowly, seconds / self._interval) if self._paced and self._interval > seconds else 1
-            self._grid += (self._latest - self._grid) * _on_grid(motion, self._grid.shape).clip(slowly, fastest)
-        return IDENTITY + (self._grid - IDENTITY) * np.float32(self._strength)
+            overall = np.float32(min(max(_overall(motion), slowly), fastest))
+            step = self._latest - self._grid
+            # A light changes the network's view of the whole picture. Cells near it hurry only with what is their own.
+            common = np.median(step.reshape(12, -1), 1)[:, None, None]
+            self._grid += common * overall + (step - common) * _on_grid(motion, step.shape).clip(overall, fastest)
+        return IDENTITY + (self._grid - IDENTITY) * np.float32(self.strength)
 
     def _carry(self, thumbnail: np.ndarray, step: np.ndarray | None) -> np.ndarray | None:
         """Bring what is remembered to this frame's exposure. Returns each cell's motion in 0..1, or None at a cut."""
         if step is None or self._seen.shape != thumbnail.shape or _colour_change(self._seen, thumbnail) > _NEW_COLOUR:
-            self._seen = thumbnail.copy()
+            self._seen = thumbnail
             self._reset()
             return None
         gain = step.astype(np.float32)[:, None, None]
@@ -92,8 +99,7 @@ class SteadyGrid:
             if grid is not None:
                 _undo_exposure(grid, gain)
         change = _change(self._seen, thumbnail)
-        motion = ((change - _MOVING[0]) / (_MOVING[1] - _MOVING[0])).clip(0, 1)
-        self._seen += (thumbnail - self._seen) * np.maximum(motion, 0.1)
+        self._seen = thumbnail
         if change.mean() > _NEW_SCENE:
             self._age = math.inf
             if self._worker is None:
@@ -103,12 +109,12 @@ class SteadyGrid:
             for grid in (self._grid, self._latest):
                 if grid is not None:
                     grid[:] = grid.mean((1, 2), keepdims=True)
-        return motion
+        return np.minimum(change, 1)
 
     def _is_key_frame(self, thumbnail: np.ndarray) -> bool:
         if self._latest is None or self._age >= KEY_FRAME_SECONDS - 1e-6:
             return True
-        return not self._paced and _change(self._key, thumbnail).mean() > _MOVING[0]
+        return not self._paced and _change(self._key, thumbnail).mean() > _KEY_FRAME_CHANGE
 
     def _estimate_beside(
         self, worker: ThreadPoolExecutor, thumbnail: np.ndarray, estimate: Callable[[np.ndarray], np.ndarray]
@@ -142,10 +148,15 @@ def _change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return abs(brightness - before.mean(0)) / (brightness.std() + _LEAST_CONTRAST)
 
 
+def _overall(motion: np.ndarray) -> float:
+    return float(
+        max(np.interp(np.median(motion), _TYPICAL, (0, 1)), np.interp(np.mean(motion > _LARGE), _LARGE_SHARES, (0, 1)))
+    )
+
+
 def _on_grid(motion: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Each grid cell's motion, and at least the whole scene's, since every cell depends on the whole picture."""
-    overall = 2 * np.median(motion)
+    """How fast each grid cell would follow by its own change."""
     for axis, count in enumerate(shape[1:]):
         starts = np.arange(count) * motion.shape[axis] // count
         motion = np.add.reduceat(motion, starts, axis) * np.float32(count / motion.shape[axis])
-    return np.maximum(2 * motion, overall)
+    return np.interp(motion, _HERE, (0, 1)).astype(np.float32)

@@ -56,9 +56,16 @@ class StreamState:
     def curve_memory(self, passes: Passes, strength: float) -> Memory:
         # Steadying fades with the strength, so that dusk passes into untouched daylight.
         changes = np.expm1(self.exposure.lag * min(1.0, strength / _FULL_STEADYING_STRENGTH), dtype=np.float32)
-        return Memory(tuple(changes.clip(-_LARGEST_CHANGE, _LARGEST_CHANGE)), self.past(passes))
+        return Memory(tuple(changes.clip(-_LARGEST_CHANGE, _LARGEST_CHANGE)), self._past(passes))
 
-    def past(self, passes: Passes) -> tuple[object, Blend] | None:
+    def grid_memory(self, passes: Passes) -> Memory:
+        # Denoising fades with the strength, so that water passes into untouched air.
+        past = self._past(passes)
+        return Memory(
+            past=past and (past[0], past[1]._replace(kept=past[1].kept * np.float32(self._grid.strength**0.25)))
+        )
+
+    def _past(self, passes: Passes) -> tuple[object, Blend] | None:
         """For the kernel that enhances this frame, which also brings the history up to date."""
         step = self.exposure.step if self._frames_since_history == 1 else None
         self._frames_since_history = 0

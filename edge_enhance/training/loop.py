@@ -82,6 +82,7 @@ class Trainer:
         recipe = self.recipe
         # Randomness depends only on the seed and the epoch, so there is no generator state to save.
         random = np.random.default_rng([recipe.seed, self.epoch])
+        torch.manual_seed(hash((recipe.seed, self.epoch)))
         steps = math.ceil(len(self._sets[0].training) / (recipe.batch * recipe.accumulate))
         shape = (steps, recipe.accumulate, recipe.batch)
         orders = [np.resize(random.permutation(len(split.training)), shape) for split in self._sets]

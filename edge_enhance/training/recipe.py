@@ -12,7 +12,7 @@ from ..settings_files import read_settings
 
 _LIMITS = {
     **dict.fromkeys(("patch", "thumbnail_side"), (16, math.inf)),
-    **dict.fromkeys(("epochs", "batch", "accumulate", "validate_every", "exposure_jitter"), (1, math.inf)),
+    **dict.fromkeys(("epochs", "batch", "accumulate", "members", "validate_every", "exposure_jitter"), (1, math.inf)),
     **dict.fromkeys(("added_haze", "smaller_share", "varied_share", "open_water_share"), (0, 1)),
     "least_crop": (0.1, 1),
 }
@@ -130,15 +130,19 @@ class RecadRecipe(WaterRecipe):
 @dataclass(frozen=True)
 class LiteRecipe(WaterRecipe):
     model = "recad-lite"
-    epochs: int = 160
+    epochs: int = 170
     batch: int = 16
     warmup_epochs: int = 5
     learning_rate: float = 0.003
     validate_every: int = 10
+    smaller_share: float = 0.3
+    least_crop: float = 0.95
+    members: int = 3
+    loss: WaterLosses = WaterLosses(paper=0.0)
 
 
-Recipe = Union[NightRecipe, WaterRecipe]
-DEFAULTS: dict[str, Recipe] = {recipe.model: recipe for recipe in (NightRecipe(), RecadRecipe(), LiteRecipe())}
+Recipe = Union[NightRecipe, RecadRecipe, LiteRecipe]
+DEFAULTS: dict[str, Recipe] = {"u3lie": NightRecipe(), "recad": RecadRecipe(), "recad-lite": LiteRecipe()}
 
 
 def load_recipe(path: Path, model: str) -> Recipe:

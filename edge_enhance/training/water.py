@@ -15,7 +15,7 @@ from ..models.recad import RECAD, Denoiser, Residual
 from ..models.recad_lite import RECADLite
 from ..models.u3lie import enlarge
 from .optimiser import OrthogonalAdam
-from .recipe import RecadRecipe, WaterRecipe
+from .recipe import LiteRecipe, RecadRecipe
 from .water_batches import Batch, Loader
 from .water_losses import WaterLoss
 
@@ -34,11 +34,10 @@ def _untrained_recad(recipe: RecadRecipe) -> RECAD:
 
 
 class WaterTask:
-    def __init__(self, recipe: WaterRecipe, device: torch.device) -> None:
+    def __init__(self, recipe: RecadRecipe | LiteRecipe, device: torch.device) -> None:
         self._recipe, self._device = recipe, device
-        self.model = _untrained_recad(recipe) if isinstance(recipe, RecadRecipe) else RECADLite()
-        self._is_lite = isinstance(self.model, RECADLite)
-        self._loader = Loader(recipe, device, picked=self._is_lite)
+        self.model = RECADLite(recipe.members) if isinstance(recipe, LiteRecipe) else _untrained_recad(recipe)
+        self._loader = Loader(recipe, device, picked=isinstance(recipe, LiteRecipe))
         self._criterion = WaterLoss(recipe, device)
         self.learned: nn.Module = nn.ModuleDict({"model": self.model, "loss": self._criterion})
         self.learned.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -51,8 +50,12 @@ class WaterTask:
         return self._loss(self._loader.whole(example))
 
     def _loss(self, batch: Batch) -> Tensor:
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._recipe.bfloat16 and self.model.training):
-            result = self.model(batch.thumbnail).float().contiguous()
-        if self._is_lite:
-            result = apply_grid(batch.picture, enlarge(result, LITE_CELLS, batch.picture))
-        return self._criterion(result, batch.reference)
+        is_lite, is_training = isinstance(self.model, RECADLite), self.model.training
+        losses = []
+        for network in self.model.children() if is_lite and is_training else [self.model]:
+            with torch.autocast(self._device.type, torch.bfloat16, enabled=self._recipe.bfloat16 and is_training):
+                result = network(batch.thumbnail).float().contiguous()
+            if is_lite:
+                result = apply_grid(batch.picture, enlarge(result, LITE_CELLS, batch.picture))
+            losses.append(self._criterion(result, batch.reference))
+        return torch.stack(losses).mean()
