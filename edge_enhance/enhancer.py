@@ -315,12 +315,12 @@ class Stream:
         """
         if format in self._prepared or self._enhancer.strength == 0 or self._enhancer._full_size is not None:
             return
-        full, black = copy.copy(self._enhancer), Frame.empty(2, 2, format)
+        full, flat = copy.copy(self._enhancer), Frame.empty(2, 2, format)
         full.strength, state = 1, StreamState(self._denoise, SteadyGrid(live=False, slow=True))
-        for plane in black.planes:
-            plane.fill(0)
+        for plane in flat.planes:
+            plane.fill(128)
         for _ in range(2):
-            full._call(black, None, state, None)
+            full._call(flat, None, state, None)
         self._prepared.add(format)
 
 

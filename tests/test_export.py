@@ -90,6 +90,31 @@ def test_tensorrt_rtx_builds_a_users_graph_in_fp16_and_names_what_it_cannot_read
         build_plan(trt, bad, shapes, 256, tmp_path / "timings", "bad")
 
 
+def test_a_graph_from_pytorchs_exporter_gets_fp16_weights_and_fp32_sums(tmp_path):
+    torch = pytest.importorskip("torch")
+    from torch import nn
+
+    class Theirs(nn.Sequential):
+        def forward(self, picture):
+            return picture + 0.1 * super().forward(picture / picture.mean().clamp(min=0.1))
+
+    network = Theirs(nn.Conv2d(3, 3, 3, 2, 1), nn.ReLU6(), nn.Upsample(scale_factor=2), nn.Conv2d(3, 3, 3, 1, 1))
+    for layer in (network[0], network[3]):  # Equal tensors are exported once, and reached through Identity nodes.
+        nn.init.zeros_(layer.bias)
+    free = {"input_names": ["x"], "dynamic_axes": {"x": {2: "h", 3: "w"}}, "opset_version": 17, "dynamo": False}
+    with pytest.warns(DeprecationWarning):
+        torch.onnx.export(network, (torch.zeros(1, 3, 64, 64),), tmp_path / "m.onnx", **free)
+    half = to_half(onnx.load(str(tmp_path / "m.onnx")))
+    onnx.checker.check_model(half, full_check=True)
+    stored, types = {"", *(one.name for one in half.graph.initializer)}, tensor_types(half)
+    assert all(set(node.input[1:]) <= stored for node in half.graph.node if node.op_type in ("Conv", "Clip"))
+    assert [types[node.input[0]] for node in half.graph.node if node.op_type in ("ReduceMean", "Conv")] == [1, 10, 10]
+    assert (
+        abs(checks.enhancer_of(open_graph(half, "m"))(day()).astype(int) - Enhancer(tmp_path / "m.onnx")(day())).max()
+        <= 1
+    )
+
+
 def test_an_overflow_that_onnx_runtime_hides_is_found(tmp_path):
     graph = onnx.load(str(write_overflowing(tmp_path / "m.onnx")))
     with pytest.raises(EnhanceError, match=r"'t1' reaches 2.5e\+05 on a white frame"):

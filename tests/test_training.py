@@ -135,7 +135,9 @@ def test_the_papers_loss_learns_a_bounded_blend_with_a_vgg_from_a_file(tmp_path)
         water_losses.WaterLoss(replace(paper, perceptual=str(tmp_path / "none.safetensors")), torch.device("cpu"))
 
 
-@pytest.mark.skipif(not os.environ.get("EDGE_ENHANCE_TEST_HUB"), reason="set EDGE_ENHANCE_TEST_HUB to download a model")
+@pytest.mark.skipif(
+    not os.environ.get("EDGE_ENHANCE_TEST_HUB"), reason="set EDGE_ENHANCE_TEST_HUB to let it download a model"
+)
 def test_a_perceptual_network_loads_from_the_hub_and_tells_structure_from_brightness():
     from edge_enhance.training.perceptual import PerceptualLoss
 

@@ -121,4 +121,5 @@ class GraphEstimator(Estimator):
 def _resized(picture: np.ndarray, size: Sequence[int]) -> np.ndarray:
     if picture.shape[1:] == tuple(size):
         return picture
-    return np.array([Image.fromarray(plane).resize((size[1], size[0]), Image.Resampling.BILINEAR) for plane in picture])
+    planes = (Image.fromarray(plane).resize((size[1], size[0]), Image.Resampling.BILINEAR) for plane in picture)
+    return np.array([np.asarray(plane) for plane in planes])

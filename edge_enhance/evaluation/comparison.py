@@ -28,6 +28,7 @@ from ..metrics.measuring import measure
 from ..metrics.model_cost import SECONDS, Call, enhancer_cost
 from ..metrics.temporal import cell_means, flicker_of_means
 from ..stream.settings import Progress
+from ..weights import PLAN_SUFFIXES
 from .baselines import BASELINES, baseline_named
 from .scores import Scores, defined, means, score
 
@@ -116,7 +117,7 @@ def _open(name: str, request: Request) -> Any:
     if name in BASELINES:
         return BASELINES[name]
     settings: dict[str, Any] = {"exact": request.exact, "strength": request.strength, "device": request.device}
-    if Path(name).suffix in (".plan", ".engine", ".trt"):
+    if Path(name).suffix in PLAN_SUFFIXES:
         return Enhancer(engine=name, **settings)
     return Enhancer(name, model_range=request.model_range if is_graph(name) else None, **settings)
 

@@ -48,7 +48,7 @@ def to_half(model: onnx.ModelProto, also: Collection[str] = ()) -> onnx.ModelPro
         return model
     result = onnx.ModelProto.FromString(model.SerializeToString())
     graph, retyped = result.graph, {node.output[0] for node in half_nodes(model, also)}
-    constants = {constant.name: constant for constant in model.graph.initializer}
+    constants = _constants(model.graph)
     nodes: list[onnx.NodeProto] = []
     halved: set[str] = set()
 
@@ -76,6 +76,21 @@ def to_half(model: onnx.ModelProto, also: Collection[str] = ()) -> onnx.ModelPro
             nodes.append(helper.make_node("Cast", [f"{name}/half"], [name], f"{name}/widen", to=TensorProto.FLOAT))
     _keep_needed(graph, nodes)
     return result
+
+
+def _constants(graph: onnx.GraphProto) -> dict[str, onnx.TensorProto]:
+    """Exporters also hide weights behind nodes, and TensorRT 8 takes no weight that comes through a cast."""
+    found = {constant.name: constant for constant in graph.initializer}
+    for node in graph.node:
+        if node.op_type == "Constant" and node.attribute[0].name == "value":
+            found[node.output[0]] = node.attribute[0].t
+        elif (
+            node.op_type in ("Identity", "Cast")
+            and node.input[0] in found
+            and all(attribute.i == TensorProto.FLOAT for attribute in node.attribute if attribute.name == "to")
+        ):
+            found[node.output[0]] = found[node.input[0]]
+    return found
 
 
 def _keep_needed(graph: onnx.GraphProto, nodes: list[onnx.NodeProto]) -> None:

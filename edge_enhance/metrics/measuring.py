@@ -18,6 +18,8 @@ _OUT_OF_MEMORY = re.compile(r"out of memory|bad_alloc|failed to allocate|can't a
 _WARM_UPS, _RUNS = 20, 100
 """As in the paper, as far as the time allows."""
 _WARM_UP_SHARE = 0.2
+_LEAST_RUNS, _PATIENCE_SECONDS = 3, 15
+"""ONNX Runtime's first two runs allocate, and take several times as long. A slow baseline would flatter every model."""
 _state: dict[str, Any] = {}
 
 
@@ -34,7 +36,7 @@ class Subject(Protocol):
 def measure(
     subject: Subject, runtime: str, size: tuple[int, int], seconds: float, on_run: Callable[[float], object] = bool
 ) -> Cost:
-    """It runs for about `seconds`, and at least twice. `on_run` hears the share that is done."""
+    """It runs for about `seconds`. `on_run` hears the share that is done."""
     for split in _SPLITS:
         width, height = (side if split == 1 else 2 * -(-side // (2 * split)) for side in size)
         try:
@@ -54,7 +56,7 @@ def measure(
 
 def _times(worker: Worker, count: int, seconds: float, on_run: Callable[[float], object]) -> list[float]:
     times: list[float] = []
-    while not times or (len(times) < count and sum(times) < seconds):
+    while len(times) < count and sum(times) < (_PATIENCE_SECONDS if len(times) < _LEAST_RUNS else seconds):
         times.append(worker.call(_time_once))
         on_run(min(1, max(len(times) / count, sum(times) / max(seconds, 1e-9))))
     return times

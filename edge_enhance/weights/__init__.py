@@ -23,6 +23,7 @@ _CONTRACTS = {
 }
 BUNDLED = tuple(_CONTRACTS)
 CHECKPOINT_SUFFIXES = (".pth", ".pt", ".ckpt")
+PLAN_SUFFIXES = (".plan", ".engine", ".trt")
 METADATA_KEY = "edge_enhance"
 
 
@@ -78,7 +79,9 @@ def load_weights(model: str | Path) -> Weights:
     """The weights of a bundled model, by name, or of a file."""
     path = Path(__file__).with_name(f"{model}.safetensors") if model in BUNDLED else Path(model)
     if not path.is_file():
-        raise InputError(f"{model}: no such model or file; use {', '.join(BUNDLED)} or a .safetensors file")
+        raise InputError(f"{model}: no such model or file; use {', '.join(BUNDLED)}, or a .safetensors or .onnx file")
+    if path.suffix in PLAN_SUFFIXES:
+        raise InputError(f"{path}: is a TensorRT plan; give it to run with --engine")
     if path.suffix in CHECKPOINT_SUFFIXES:
         raise InputError(f"{path}: is a PyTorch checkpoint; convert it with: edge-enhance export {path} -o FILE.onnx")
     tensors, description = read_tensors(path, "weights")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...errors import EnhanceError, reason
 
-SETUP_REMEDY = "run pip install '.[gpu]' in the checkout, or on a Jetson follow docs/gpu.md"
+SETUP_REMEDY = "run pip install '.[gpu]' in the checkout, as docs/gpu.md says"
 
 
 class NoGpuError(EnhanceError):
