@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.lib.stride_tricks import sliding_window_view
 from scenes import day, water
 from scipy import ndimage
 
@@ -88,10 +87,9 @@ def test_the_statistics_kernels_match_scipy(height, width, repeat):
 
 def test_ssim_matches_its_definition():
     first, second = (one.astype(float) for one in (day(30, 20), water(30, 20)))
-    bell = np.exp(-((np.arange(11) - 5) ** 2) / 4.5)
 
     def mean(values):
-        return sliding_window_view(values, (11, 11), (0, 1)) @ bell @ bell / bell.sum() ** 2
+        return ndimage.gaussian_filter(values, (1.5, 1.5, 0), radius=5)[5:-5, 5:-5]
 
     a, b = mean(first), mean(second)
     structure = (2 * (mean(first * second) - a * b) + 7.65**2) / (mean(first**2 + second**2) - a * a - b * b + 7.65**2)

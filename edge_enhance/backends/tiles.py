@@ -11,7 +11,7 @@ from ..kernels.floats import read_floats, write_floats
 from ..kernels.surface import Surface
 
 TILE_SIDE = 640
-"""RECAD needs about 600 MB for a tile of this size."""
+"""RECAD needs about 900 MB for a tile of this size."""
 _OVERLAP_SHARE = 8
 
 

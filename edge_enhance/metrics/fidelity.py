@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-_SSIM_REACH = 5
+_BELL = np.exp(-0.5 * (np.arange(-5, 6) / 1.5) ** 2)
 _C1, _C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
 
 
@@ -18,12 +19,13 @@ def psnr(picture: np.ndarray, reference: np.ndarray) -> float:
 
 def ssim(picture: np.ndarray, reference: np.ndarray) -> float | None:
     """The mean over colours and over every whole 11x11 Gaussian window of sigma 1.5. None if none fits."""
-    from scipy.ndimage import gaussian_filter
 
     def means(plane: np.ndarray) -> np.ndarray:
-        return gaussian_filter(plane, 1.5, radius=_SSIM_REACH)[_SSIM_REACH:-_SSIM_REACH, _SSIM_REACH:-_SSIM_REACH]
+        for axis in (0, 1):
+            plane = sliding_window_view(plane, len(_BELL), axis) @ (_BELL / _BELL.sum())
+        return plane
 
-    if min(picture.shape[:2]) <= 2 * _SSIM_REACH:
+    if min(picture.shape[:2]) < len(_BELL):
         return None
     scores = []
     for planes in zip(*(np.atleast_3d(one).transpose(2, 0, 1) for one in (picture, reference))):

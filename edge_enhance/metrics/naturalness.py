@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
 from pathlib import Path
 
@@ -75,9 +76,7 @@ def _brisque(grey: np.ndarray, trained: parameters.Parameters) -> float | None:
 @lru_cache(maxsize=None)
 def _ratios() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each shape of generalised Gaussian: squared mean magnitude over variance, and two factors of its scale."""
-    from scipy.special import gamma
-
-    first, second, third = (gamma(order / _SHAPES) for order in (1, 2, 3))
+    first, second, third = (np.vectorize(math.gamma)(order / _SHAPES) for order in (1, 2, 3))
     return second**2 / (first * third), np.sqrt(first / third), second / first
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import io
+import zlib
 from functools import lru_cache
 from http.client import HTTPException
 from pathlib import Path
@@ -68,12 +69,9 @@ def load(folder: str | Path | None) -> Parameters:
 
 @lru_cache(maxsize=4)
 def _load(folder: Path) -> Parameters:
-    from scipy.io import loadmat
-
     if folder == cached_folder() and not are_cached():
         raise EnhanceError(f"NIQE and BRISQUE need their authors' parameters; {REMEDY}")
     contents = _read_folder(folder)
-    pristine = loadmat(io.BytesIO(contents["modelparameters.mat"]))
     header, rows = (part.splitlines() for part in contents["allmodel"].decode().replace("\r", "").split("\nSV\n"))
     settings, table = dict(line.split() for line in header), np.zeros((len(rows), 1 + _FEATURES))
     for values, row in zip(table, rows):
@@ -81,8 +79,19 @@ def _load(folder: Path) -> Parameters:
             index, value = entry.split(":")
             values[int(index)] = float(value)
     ranges = np.loadtxt(io.BytesIO(contents["allrange"]), skiprows=2)[:, 1:].T
-    niqe = pristine["mu_prisparam"][0], pristine["cov_prisparam"]
+    niqe = _pristine(contents["modelparameters.mat"])
     return Parameters(*niqe, ranges, table[:, 1:], table[:, 0], float(settings["gamma"]), float(settings["rho"]))
+
+
+def _pristine(content: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """The hash pins the file to two compressed blocks that each end in their doubles.
+
+    SciPy would read it, but Numba imports SciPy wherever it is installed, which adds a quarter second to every start.
+    """
+    header, tag, unpacker = 128, 8, zlib.decompressobj()
+    mean, covariance = unpacker.decompress(content[header + tag :]), zlib.decompress(unpacker.unused_data[tag:])
+    square = np.frombuffer(covariance[-8 * _FEATURES**2 :], "<f8").reshape(_FEATURES, _FEATURES)
+    return np.frombuffer(mean[-8 * _FEATURES :], "<f8"), square
 
 
 def _verified(content: bytes, name: str, origin: object) -> bytes:

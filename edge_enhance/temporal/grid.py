@@ -61,7 +61,8 @@ class SteadyGrid:
         seconds = max(seconds, 0.0)
         motion = self._carry(thumbnail, step)
         slowly = -math.expm1(-seconds / FOLLOW_SECONDS)
-        self.strength += (wanted - self.strength) * (1 if motion is None else max(slowly, _overall(motion)))
+        share = 1 if motion is None else max(slowly, _overall(motion))
+        self.strength += (wanted - self.strength) * share
         self._age, self._waited = self._age + seconds, self._waited + seconds
         if not wanted and self.strength < _LEAST_STRENGTH:
             self.strength = 0
@@ -79,11 +80,11 @@ class SteadyGrid:
         else:
             # Estimates that come seldom are spread over the time between them.
             fastest = max(slowly, seconds / self._interval) if self._paced and self._interval > seconds else 1
-            overall = np.float32(min(max(_overall(motion), slowly), fastest))
-            step = self._latest - self._grid
+            overall = np.float32(min(share, fastest))
+            gap = self._latest - self._grid
             # A light changes the network's view of the whole picture. Cells near it hurry only with what is their own.
-            common = np.median(step.reshape(12, -1), 1)[:, None, None]
-            self._grid += common * overall + (step - common) * _on_grid(motion, step.shape).clip(overall, fastest)
+            common = _middle(gap.reshape(12, -1))[:, None, None]
+            self._grid += common * overall + (gap - common) * _on_grid(motion, gap.shape).clip(overall, fastest)
         return IDENTITY + (self._grid - IDENTITY) * np.float32(self.strength)
 
     def _carry(self, thumbnail: np.ndarray, step: np.ndarray | None) -> np.ndarray | None:
@@ -101,7 +102,6 @@ class SteadyGrid:
         change = _change(self._seen, thumbnail)
         self._seen = thumbnail
         if change.mean() > _NEW_SCENE:
-            self._age = math.inf
             if self._worker is None:
                 self._reset()
                 return None
@@ -148,9 +148,18 @@ def _change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return abs(brightness - before.mean(0)) / (brightness.std() + _LEAST_CONTRAST)
 
 
+def _middle(values: np.ndarray) -> np.ndarray:
+    """The median of the last axis, without `np.median`'s overhead."""
+    rank = values.shape[-1] // 2
+    return np.partition(values, rank)[..., rank]
+
+
 def _overall(motion: np.ndarray) -> float:
     return float(
-        max(np.interp(np.median(motion), _TYPICAL, (0, 1)), np.interp(np.mean(motion > _LARGE), _LARGE_SHARES, (0, 1)))
+        max(
+            np.interp(_middle(motion.ravel()), _TYPICAL, (0, 1)),
+            np.interp(np.mean(motion > _LARGE), _LARGE_SHARES, (0, 1)),
+        )
     )
 
 
