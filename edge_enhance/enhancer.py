@@ -126,10 +126,8 @@ class Enhancer:
         estimator = open_plan(Path(engine))
         if estimator.contract != self.contract or self.exact:
             raise InputError(f"{engine}: does not fit {self.model}; build it from that model, and leave out exact")
-        self._estimator, self.maker = (
-            estimator,
-            partial(Enhancer, engine=engine, strength=self.strength, threads=self._threads),
-        )
+        self._estimator = estimator
+        self.maker = partial(Enhancer, engine=engine, strength=self.strength, threads=self._threads)
 
     def fixed(self, pictures: Iterable[np.ndarray | Frame]) -> Enhancer:
         """An enhancer that gives every pixel of every picture one correction: the typical one for `pictures`.

@@ -44,5 +44,6 @@ def _overridden(defaults: Any, table: dict[str, Any], path: Path) -> Any:
         ) and 0 <= value < math.inf:
             changes[name] = type(default)(value)
         else:
-            raise InputError(f"{path}: {name} cannot be {value!r}; write a value like {str(default).lower()}")
+            wanted = "text in quotes" if isinstance(default, str) else f"a value like {str(default).lower()}"
+            raise InputError(f"{path}: {name} cannot be {value!r}; write {wanted}")
     return replace(defaults, **changes)

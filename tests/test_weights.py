@@ -23,6 +23,12 @@ def test_a_stored_plan_description_of_format_one_is_read_whole():
     assert (described["built_for"]["tensorrt"], described["arguments"]) == ("10.3.0", ["u3lie", "--precision", "fp16"])
 
 
+def test_a_stored_graph_of_format_one_runs_as_its_model():
+    enhance, ramp = Enhancer(STORED.parent / "u3lie-v1.onnx"), np.arange(256, dtype=np.uint8).reshape(16, 16) // 8
+    assert enhance.contract == weights.Contract("night", "curve", weights.ThumbnailRule(256))
+    assert enhance(ramp).mean() > 3 * ramp.mean()
+
+
 def test_files_that_are_not_usable_weights_are_refused(tmp_path, monkeypatch):
     good, path = weights.load_weights("u3lie"), tmp_path / "w.safetensors"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import EnhanceError, reason
@@ -41,7 +42,9 @@ def _check_driver() -> None:
     try:
         status = ctypes.CDLL("libcuda.so.1").cuInit(0)
     except OSError as error:
-        raise NoGpuError(
+        # These show a GPU that a container was not given, where the CPU would be a fallback.
+        is_hidden = any(Path(sign).exists() for sign in ("/proc/driver/nvidia", "/etc/nv_tegra_release"))
+        raise (EnhanceError if is_hidden else NoGpuError)(
             "no NVIDIA driver is installed; install one, or start a container with --runtime nvidia"
         ) from error
     if status == 100:
