@@ -20,6 +20,7 @@ from edge_enhance import Enhancer, metrics
 from edge_enhance.files import cache_root
 from edge_enhance.metrics import calibration
 from edge_enhance.metrics.measuring import measure
+from edge_enhance.metrics.model_cost import dark_frame
 
 HOSTILE = "=1+1<img src=x onerror=\"document.title='hit'\">"
 
@@ -106,6 +107,11 @@ def test_a_stored_calibration_of_format_one_opens_whole():
     path = Path(__file__).parent / "stored/calibration-v1.json"
     stored = json.loads(path.read_text())
     assert vars(calibration.read(path, stored["key"])) == stored["cost"]
+
+
+@pytest.mark.parametrize("name", ["rgb24", "nv12", "yuyv422", "p010le", "yuv422p10le"])
+def test_cost_is_measured_on_a_frame_that_the_night_model_works_on(enhancer, name):
+    assert enhancer.changes(dark_frame(64, 48, name))
 
 
 @dataclass

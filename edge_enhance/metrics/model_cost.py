@@ -34,16 +34,22 @@ class Call:
 
     def prepare(self, width: int, height: int) -> Callable[[], Callable[[], object]]:
         def load() -> Callable[[], object]:
-            enhance, frame = self.make(), Frame.empty(width, height, self.format)
-            # Dark and flat, so that the automatic strength leaves no model idle. No kernel's time depends on content.
-            for index, plane in enumerate(frame.planes):
-                plane[:] = (128 if index else 24) << (8 * plane.itemsize - 8)
+            enhance, frame = self.make(), dark_frame(width, height, self.format)
             enhance = enhance if self.denoise is None else enhance.stream(denoise=self.denoise)
             return partial(enhance, frame.planes[0] if self.format == "rgb24" else frame)
 
         if self.on_gpu:
             choice.choose_gpu("cuda")
         return load
+
+
+def dark_frame(width: int, height: int, format: str) -> Frame:
+    """Dark and flat, so that the automatic strength leaves no model idle. No kernel's time depends on content."""
+    frame = Frame.empty(width, height, format)
+    layout = frame.pixel_format
+    for plane, kind in zip(frame.planes, layout.planes):
+        plane[:] = [(128 if letter in "UV" else 24) << (layout.bits - 8 + layout.shift) for letter in kind.pattern]
+    return frame
 
 
 def enhancer_cost(
