@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import platform
-import re
 import statistics
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Callable
 
+from edge_enhance.deploy import board
 from edge_enhance.kernels.threads import usable_cores
 from edge_enhance.kernels.vector import LANES
 
@@ -25,9 +25,8 @@ COMMAND = "from edge_enhance.cli import main; main()"
 
 
 def describe_machine() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     packages = ", ".join(f"{name} {version(name)}" for name in ("numba", "av", "openvino", "onnxruntime", "torch"))
-    processor = model[1] if model else platform.machine()
+    processor = board.processor()
     return (
         f"{processor}, {usable_cores()} cores, {32 * LANES}-bit vectors; Python {platform.python_version()}, {packages}"
     )

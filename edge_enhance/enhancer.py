@@ -24,7 +24,7 @@ from .kernels.night import night_strength
 from .kernels.pixels import NO_MEMORY
 from .kernels.threads import usable_cores
 from .kernels.water import water_strength
-from .temporal.grid import IDENTITY, SteadyGrid
+from .temporal.grid import IDENTITY, SteadyGrid, at_strength
 from .temporal.state import StreamState
 from .weights import load_weights
 
@@ -263,8 +263,10 @@ class Enhancer:
 
     def _transform(self, thumbnail: np.ndarray, strength: float) -> np.ndarray:
         transform = self._estimate(thumbnail)
+        if self.contract.output != "curve":
+            return at_strength(transform, strength)
         transform *= np.float32(strength)
-        return transform if self.contract.output == "curve" else transform + IDENTITY * np.float32(1 - strength)
+        return transform
 
     def _cell(self, passes: Passes) -> int:
         return self.contract.thumbnail.cell(passes.source.width, passes.source.height)

@@ -11,6 +11,10 @@ class InputError(EnhanceError, ValueError):
     """A picture, file or setting that cannot be used."""
 
 
+def newer_format(name: object, version: object) -> InputError:
+    return InputError(f"{name}: has format version {version}, newer than this release reads; upgrade edge-enhance")
+
+
 def reason(error: BaseException) -> str:
     """A library's error as a phrase, without the error number and path that `str` would add."""
     return " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")

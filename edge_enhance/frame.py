@@ -10,6 +10,8 @@ from .errors import InputError
 from .formats import MATRICES, PixelFormat, find_format
 
 MAX_PIXELS = 250_000_000
+PIXELS_8K = 7680 * 4320
+"""The limit for what is generated, or held whole as floats."""
 MAX_SIDE = 65_535
 _ARRAY_FORMATS = {
     np.dtype(np.uint8): {1: "gray", 3: "rgb24", 4: "rgba"},

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from ..errors import EnhanceError, InputError
+from ..frame import PIXELS_8K
 from ..graphs.fit import fit_cells, fit_graph
 from ..kernels.constants import LITE_CELLS
 from ..weights import Contract
@@ -16,7 +17,6 @@ from .estimators import Estimator
 from .onnx_runtime import Session
 
 _FAR_OUT_OF_RANGE = 4
-_MOST_PIXELS = 7680 * 4320
 
 
 class Runner(Protocol):
@@ -43,7 +43,7 @@ class Layout:
             )
         self.size = tuple(shape[1:3] if self.channels_last else shape[2:])
         """Rows and columns, each None where it is free."""
-        if math.prod(side or 1 for side in self.size) > _MOST_PIXELS:
+        if math.prod(side or 1 for side in self.size) > PIXELS_8K:
             raise InputError(f"{name}: its input is past the limit of 7680x4320; export it for a smaller size")
 
     def shape(self, rows: int, columns: int) -> tuple[int, ...]:

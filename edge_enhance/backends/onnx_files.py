@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from ..errors import EnhanceError, InputError, reason
+from ..errors import EnhanceError, InputError, newer_format, reason
 from ..files import check_input
 from ..graphs.builder import GRAPH_VERSION
 from ..weights import METADATA_KEY, Contract, ThumbnailRule
@@ -48,9 +48,7 @@ def stored_contract(model: onnx.ModelProto, name: str) -> Contract | None:
                     return Contract.from_json(stored)
             except (KeyError, TypeError, ValueError) as error:
                 raise InputError(f"{name}: its description is damaged; export it again") from error
-            raise InputError(
-                f"{name}: has format version {version}, newer than this release reads; upgrade edge-enhance"
-            )
+            raise newer_format(name, version)
     return None
 
 

@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..errors import EnhanceError, InputError
+from ..errors import EnhanceError, InputError, newer_format
 from ..files import check_input
 from ..graphs.estimators import INPUT_NAME
 from ..weights import Contract
@@ -77,7 +77,7 @@ def read_description(plan: Path) -> dict[str, Any] | None:
             }
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise EnhanceError(f"its description, {path.name}, is damaged") from error
-    raise InputError(f"{path}: has format version {version}, newer than this release reads; upgrade edge-enhance")
+    raise newer_format(path, version)
 
 
 def _open(path: Path, described: dict[str, Any] | None, value_range: tuple[float, float] | None) -> GraphEstimator:

@@ -54,6 +54,10 @@ def workspace_mb(profile: Profile) -> int:
     return profile.workspace_mb or (512 if find_gpu().integrated else 2048)
 
 
+def range_option(value_range: tuple[float, float] | None) -> list[str]:
+    return ["--model-range={:g}..{:g}".format(*value_range)] if value_range else []
+
+
 def input_shapes(estimator: GraphEstimator) -> list[tuple[int, ...]]:
     """The smallest, the usual and the largest, which between them take a frame of any size."""
     rule, multiple = estimator.contract.thumbnail, estimator.contract.multiple
@@ -97,7 +101,7 @@ def build_engine(
     plan = build_plan(trt, graph, shapes, workspace_mb(profile), timings_path(), model)
 
     arguments = [str(Path(model).absolute()) if Path(model).suffix else model, "--precision", profile.precision]
-    arguments += ["--model-range={:g}..{:g}".format(*value_range)] if value_range else []
+    arguments += range_option(value_range)
     facts: dict[str, Any] = {
         "input": {"dtype": estimator.layout.dtype.__name__, "smallest": shapes[0], "largest": shapes[2]},
         "complexity": count(reference, shapes[1]),

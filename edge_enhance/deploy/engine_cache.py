@@ -63,6 +63,8 @@ def _plan_path(enhancer: Enhancer) -> Path:
 
 
 def _start(enhancer: Enhancer, tell: Callable[[str], None], wait: bool) -> subprocess.Popen[str] | None:
+    from .engine import range_option
+
     plan = _plan_path(enhancer)
     with suppress(EnhanceError):  # Missing or damaged, it is built again.
         enhancer.use_engine(plan)
@@ -70,7 +72,7 @@ def _start(enhancer: Enhancer, tell: Callable[[str], None], wait: bool) -> subpr
     plan.parent.mkdir(parents=True, exist_ok=True)
     meanwhile = "" if wait else f" Until then, the network runs with {enhancer.runtime}."
     tell(f"Building a TensorRT engine, once. This takes minutes, and up to half an hour on a Jetson.{meanwhile}")
-    options = ["--model-range={:g}..{:g}".format(*enhancer.model_range)] if enhancer.model_range else []
+    options = range_option(enhancer.model_range)
     command = [sys.executable, "-m", "edge_enhance", "build", f"--output={plan}", "--overwrite", *options]
     return subprocess.Popen(
         [*command, "--", enhancer.model], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace"

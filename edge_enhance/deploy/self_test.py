@@ -17,7 +17,7 @@ from ..backends.gpu.tensorrt import load_tensorrt
 from ..backends.onnx_runtime import has_cuda
 from ..enhancer import Enhancer
 from ..errors import EnhanceError, InputError, reason
-from ..frame import Frame
+from ..frame import PIXELS_8K, Frame
 from ..graphs.estimators import estimator_graph
 from ..weights import BUNDLED, load_weights
 from .checks import probe_frames
@@ -25,7 +25,6 @@ from .engine import Profile, build_engine
 from .export import as_file
 
 LARGEST_DIFFERENCE = 2
-_LARGEST_PIXELS = 7680 * 4320
 _ROUNDS, _LONGEST_SECONDS = 9, 3
 
 
@@ -40,7 +39,7 @@ class Trial(NamedTuple):
 
 
 def run_trials(size: tuple[int, int], tell: Callable[[str], None]) -> Iterator[Trial]:
-    if size[0] * size[1] > _LARGEST_PIXELS:
+    if size[0] * size[1] > PIXELS_8K:
         raise InputError("--size: the self-test goes up to 7680x4320; choose a smaller size")
     has_gpu = _present(find_gpu, NoGpuError)
     has_tensorrt = has_gpu and _present(load_tensorrt, EnhanceError)

@@ -11,13 +11,12 @@ import numpy as np
 from PIL import Image
 
 from ..errors import InputError
-from ..frame import Frame
+from ..frame import PIXELS_8K, Frame
 from .scenery import night_street, reef
 from .source import Source
 
 DEFAULT_SIZE = (1920, 1080)
 SECONDS = 4
-_LARGEST_PIXELS = 7680 * 4320
 _LAP_SECONDS = 12
 _NOISE_SIGMA = 0.8
 _NOISE_SHIFTS = 4096
@@ -37,7 +36,7 @@ class Demo(Source):
         super().__init__()
         self._paint = reef if underwater else night_street
         self._width, self._height = size or DEFAULT_SIZE
-        if self._width * self._height > _LARGEST_PIXELS:
+        if self._width * self._height > PIXELS_8K:
             raise InputError(
                 f"--size {self._width}x{self._height}: the demo goes up to 7680x4320; choose a smaller size"
             )

@@ -29,8 +29,8 @@ def device_key(on_gpu: bool) -> dict[str, Any]:
     return {"device": device, "board": board.jetson(), "power_mode": board.power_mode() if board.jetson() else None}
 
 
-def _key(baseline: Baseline) -> dict[str, Any]:
-    return {**device_key(baseline.on_gpu), "runtime": baseline.runtime, "precision": baseline.precision}
+def _key(here: dict[str, Any], baseline: Baseline) -> dict[str, Any]:
+    return {**here, "runtime": baseline.runtime, "precision": baseline.precision}
 
 
 def stored_path(folder: str, key: dict[str, Any]) -> Path:
@@ -68,7 +68,7 @@ def calibrate(baseline: Baseline, seconds: float, on_run: Callable[[float], None
     from ..graphs.counting import count
     from ..graphs.mobilenet import mobilenet_graph
 
-    key = _key(baseline)
+    key = _key(device_key(baseline.on_gpu), baseline)
     path = stored_path(CALIBRATIONS, key)
     path.parent.mkdir(parents=True, exist_ok=True)
     cost = measure(baseline, baseline.describe(), BASELINE_SIZE, seconds, on_run)
@@ -80,9 +80,10 @@ def calibrate(baseline: Baseline, seconds: float, on_run: Callable[[float], None
 
 def load_calibration(on_gpu: bool, runtime: str | None = None) -> Cost:
     """In the given runtime, or in the first that has one. An error says why there is none to use."""
+    here = device_key(on_gpu)
     for name in [runtime] if runtime else RUNTIMES:
         baseline = Baseline(name, on_gpu)
-        key = _key(baseline)
+        key = _key(here, baseline)
         path = stored_path(CALIBRATIONS, key)
         if path.exists():
             try:
@@ -92,7 +93,6 @@ def load_calibration(on_gpu: bool, runtime: str | None = None) -> Cost:
             except EnhanceError as error:
                 raise EnhanceError(f"{str(error).split('; ')[0]}; run {_command(on_gpu, name)}") from error
             return cost
-    here = device_key(on_gpu)
     mode = f" in power mode {here['power_mode']}" if here["power_mode"] else ""
     raise EnhanceError(f"there is no calibration for {here['device']}{mode}; run {_command(on_gpu, runtime)}")
 

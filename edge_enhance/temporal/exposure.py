@@ -87,9 +87,15 @@ class Exposure:
         return min(wanted + self._strength_lag, 1.0)
 
 
+def middle(values: np.ndarray) -> np.ndarray:
+    """The median of the last axis, without `np.median`'s overhead."""
+    rank = values.shape[-1] // 2
+    return np.partition(values, rank)[..., rank]
+
+
 def _compare(before: np.ndarray, after: np.ndarray) -> _Change | None:
     ratios = np.log((after.sum(0) + 3 * _DARK) / (before.sum(0) + 3 * _DARK))
-    typical = np.partition(ratios.ravel(), ratios.size // 2)[ratios.size // 2]
+    typical = middle(ratios.ravel())
     if abs(typical) > _LARGEST_STEP:
         return None
     residuals = ratios - typical

@@ -12,6 +12,8 @@ from typing import Callable
 
 import numpy as np
 
+from .exposure import middle
+
 IDENTITY = np.eye(3, 4, dtype=np.float32).reshape(12, 1, 1)
 FOLLOW_SECONDS = 0.8
 KEY_FRAME_SECONDS = 0.2
@@ -29,6 +31,10 @@ _DARK = 0.03
 _LEAST_STRENGTH = 0.004
 
 
+def at_strength(grid: np.ndarray, strength: float) -> np.ndarray:
+    return IDENTITY + (grid - IDENTITY) * np.float32(strength)
+
+
 class SteadyGrid:
     def __init__(self, *, live: bool, slow: bool) -> None:
         """A `live` stream never waits for an estimate. Otherwise a `slow` estimator gets only regular key frames."""
@@ -37,7 +43,7 @@ class SteadyGrid:
         self._paced = live or slow
         self._job: Future[np.ndarray] | None = None
         self._seen = self._key = np.empty(0)
-        self.strength = self._age = self._waited = self._interval = 0.0
+        self.strength = self._waited = self._interval = 0.0
         self._reset()
 
     def _reset(self) -> None:
@@ -63,7 +69,7 @@ class SteadyGrid:
         slowly = -math.expm1(-seconds / FOLLOW_SECONDS)
         share = 1 if motion is None else max(slowly, _overall(motion))
         self.strength += (wanted - self.strength) * share
-        self._age, self._waited = self._age + seconds, self._waited + seconds
+        self._waited += seconds
         if not wanted and self.strength < _LEAST_STRENGTH:
             self.strength = 0
             self._reset()
@@ -71,7 +77,7 @@ class SteadyGrid:
         if self._worker is not None:
             self._estimate_beside(self._worker, thumbnail, estimate)
         elif self._is_key_frame(thumbnail):
-            self._key, self._age = thumbnail, 0
+            self._key = thumbnail
             self._accept(estimate(thumbnail))
         if self._latest is None:
             return None
@@ -83,9 +89,9 @@ class SteadyGrid:
             overall = np.float32(min(share, fastest))
             gap = self._latest - self._grid
             # A light changes the network's view of the whole picture. Cells near it hurry only with what is their own.
-            common = _middle(gap.reshape(12, -1))[:, None, None]
+            common = middle(gap.reshape(12, -1))[:, None, None]
             self._grid += common * overall + (gap - common) * _on_grid(motion, gap.shape).clip(overall, fastest)
-        return IDENTITY + (self._grid - IDENTITY) * np.float32(self.strength)
+        return at_strength(self._grid, self.strength)
 
     def _carry(self, thumbnail: np.ndarray, step: np.ndarray | None) -> np.ndarray | None:
         """Bring what is remembered to this frame's exposure. Returns each cell's motion in 0..1, or None at a cut."""
@@ -94,12 +100,13 @@ class SteadyGrid:
             self._reset()
             return None
         gain = step.astype(np.float32)[:, None, None]
-        self._seen, self._key = self._seen * gain, self._key * gain if self._latest is not None else self._key
+        if self._latest is not None and not self._paced:
+            self._key = self._key * gain
         self._job_gain = None if self._job_gain is None else self._job_gain * gain
         for grid in (self._grid, self._latest):
             if grid is not None:
                 _undo_exposure(grid, gain)
-        change = _change(self._seen, thumbnail)
+        change = _change(self._seen * gain, thumbnail)
         self._seen = thumbnail
         if change.mean() > _NEW_SCENE:
             if self._worker is None:
@@ -112,7 +119,7 @@ class SteadyGrid:
         return np.minimum(change, 1)
 
     def _is_key_frame(self, thumbnail: np.ndarray) -> bool:
-        if self._latest is None or self._age >= KEY_FRAME_SECONDS - 1e-6:
+        if self._latest is None or self._waited >= KEY_FRAME_SECONDS - 1e-6:
             return True
         return not self._paced and _change(self._key, thumbnail).mean() > _KEY_FRAME_CHANGE
 
@@ -125,7 +132,7 @@ class SteadyGrid:
             if self._job_gain is not None:
                 self._accept(_undo_exposure(grid, self._job_gain))
         if self._job is None:
-            self._key, self._job_gain = thumbnail, np.ones((3, 1, 1), np.float32)
+            self._job_gain = np.ones((3, 1, 1), np.float32)
             self._job = worker.submit(estimate, thumbnail)
 
     def _accept(self, grid: np.ndarray) -> None:
@@ -148,16 +155,10 @@ def _change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return abs(brightness - before.mean(0)) / (brightness.std() + _LEAST_CONTRAST)
 
 
-def _middle(values: np.ndarray) -> np.ndarray:
-    """The median of the last axis, without `np.median`'s overhead."""
-    rank = values.shape[-1] // 2
-    return np.partition(values, rank)[..., rank]
-
-
 def _overall(motion: np.ndarray) -> float:
     return float(
         max(
-            np.interp(_middle(motion.ravel()), _TYPICAL, (0, 1)),
+            np.interp(middle(motion.ravel()), _TYPICAL, (0, 1)),
             np.interp(np.mean(motion > _LARGE), _LARGE_SHARES, (0, 1)),
         )
     )

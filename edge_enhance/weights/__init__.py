@@ -11,7 +11,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from ..errors import InputError, reason
+from ..errors import InputError, newer_format, reason
 from ..files import atomic_output
 from .contract import Contract, ThumbnailRule
 
@@ -60,7 +60,7 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: has no edge-enhance description; {remedy}") from error
     if version > FORMAT_VERSION:
-        raise InputError(f"{path}: has format version {version}, newer than this release reads; upgrade edge-enhance")
+        raise newer_format(path, version)
     if found != kind:
         raise InputError(f"{path}: is a {found} file, not a {kind} file; give the {kind} file from the same folder")
     return tensors, description
