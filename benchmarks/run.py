@@ -7,6 +7,7 @@ from pathlib import Path
 import calls
 import efficiency
 import jobs
+import live
 from measuring import describe_machine
 
 SECTIONS = {
@@ -19,6 +20,9 @@ SECTIONS = {
     "video": jobs.video,
     "folder": jobs.folder,
     "photo": jobs.large_photo,
+    "relay": live.relay,
+    "restarts": live.restarts,
+    "blocked": live.blocked,
     "eei": efficiency.measuring_costs,
 }
 

@@ -11,6 +11,10 @@ class InputError(EnhanceError, ValueError):
     """A picture, file or setting that cannot be used."""
 
 
+class LinkError(EnhanceError):
+    """A camera or a server is out of reach, for now. It is tried again."""
+
+
 def newer_format(name: object, version: object) -> InputError:
     return InputError(f"{name}: has format version {version}, newer than this release reads; upgrade edge-enhance")
 

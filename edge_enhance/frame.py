@@ -134,11 +134,8 @@ class Frame:
     @classmethod
     def empty(cls, width: int, height: int, format: str, **tags: Any) -> Frame:
         """A new frame whose pixels are not yet set."""
-        pixel_format = find_format(format)
-        rows = zip(_row_bytes(pixel_format, width, height), pixel_format.planes)
-        size = sum(row * kind.shape(width, height)[0] for row, kind in rows)
         # Vector stores that straddle cache lines are slow, and NumPy aligns only to 16 bytes.
-        memory = np.empty(size + 63, np.uint8)
+        memory = np.empty(packed_size(width, height, format) + 63, np.uint8)
         return cls.from_buffer(memory[-memory.ctypes.data % 64 :], width, height, format, **tags)
 
     @property
@@ -164,6 +161,10 @@ class Frame:
         planes = [plane[top // kind.tall : -(-bottom // kind.tall)] for plane, kind in zip(self.planes, kinds)]
         return Frame(planes, self.format, **self.tags)
 
+    def view(self, **tags: Any) -> Frame:
+        """The same pixels as another frame, with any tags changed."""
+        return Frame(self.planes, self.format, **{**self.tags, **tags})
+
     def copy_to(self, target: Frame) -> Frame:
         for plane, copy in zip(self.planes, target.planes):
             np.copyto(copy, plane)
@@ -172,6 +173,13 @@ class Frame:
     def __repr__(self) -> str:
         colour = f" {self.matrix} {'full' if self.full_range else 'limited'}" if self.pixel_format.is_yuv else ""
         return f"<Frame {self.width}x{self.height} {self.format}{colour}>"
+
+
+def packed_size(width: int, height: int, format: str) -> int:
+    """The bytes in a frame that has no padding."""
+    pixel_format = find_format(format)
+    rows = zip(_row_bytes(pixel_format, width, height), pixel_format.planes)
+    return sum(row * kind.shape(width, height)[0] for row, kind in rows)
 
 
 def _row_bytes(pixel_format: PixelFormat, width: int, height: int) -> list[int]:

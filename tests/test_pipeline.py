@@ -2,11 +2,13 @@ import itertools
 import threading
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
 from edge_enhance import Frame
 from edge_enhance.media.source import Source
-from edge_enhance.stream.pipeline import Pipeline
+from edge_enhance.stream.live_pipeline import LivePipeline
+from edge_enhance.stream.pipeline import Output, Pipeline
 
 
 class Numbered(Source):
@@ -21,17 +23,31 @@ class Numbered(Source):
 
 
 class Collector:
-    def __init__(self, live=False, on_write=None):
-        self.live, self.on_write, self.seen = live, on_write, []
+    def __init__(self, kind="file", on_write=None):
+        self.kind, self.on_write, self.seen = kind, on_write, []
 
-    def write(self, frame):
+    def write(self, shot):
+        frame = shot.frame
+        if shot.before is None:
+            return
         if self.on_write:
             self.on_write(frame)
         self.seen.append(frame.timestamp)
 
 
+class Treatment:
+    estimates = raw_frames = 0
+
+    def __init__(self, enhance, prepare):
+        self.enhance, self.prepare = enhance, prepare
+
+    def __call__(self, frame):
+        return self.enhance(frame)
+
+
 def run(source, sinks, enhance=lambda frame: frame, limit=None, prepare=lambda _: None):
-    pipeline = Pipeline(source, enhance, sinks, prepare)
+    outputs = [Output("test", sink.kind, sink.write) for sink in sinks]
+    pipeline = (LivePipeline if source.live else Pipeline)(source, Treatment(enhance, prepare), outputs)
     pipeline.run(limit, lambda: None)
     return pipeline.summary
 
@@ -78,10 +94,10 @@ def test_the_newest_live_frame_wins_and_the_warm_up_frame_is_never_shown():
 
 def test_a_stuck_viewer_does_not_hold_up_a_recording():
     done = threading.Event()
-    viewer = Collector(live=True, on_write=lambda _: done.wait(20))
-    recording = Collector(on_write=lambda frame: frame.timestamp == 99 and done.set())
-    run(Numbered(range(100)), [viewer, recording])
-    assert recording.seen == list(range(100))
+    viewer = Collector("viewer", on_write=lambda _: done.wait(20))
+    recording = Collector(on_write=lambda frame: frame.timestamp == 0.099 and done.set())
+    run(Numbered(np.arange(100) / 1000), [viewer, recording])
+    assert recording.seen == list(np.arange(100) / 1000)
     assert len(viewer.seen) <= 2
 
 

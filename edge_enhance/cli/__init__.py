@@ -9,6 +9,7 @@ import sys
 import typer
 
 from ..errors import EnhanceError, reason
+from ..media.addresses import GSTREAMER_PREFIX, hide_passwords
 from .build import build
 from .calibrate import calibrate
 from .console import LogLines, say
@@ -31,8 +32,10 @@ for command in (run, export, build, doctor, calibrate, evaluate, train):
 def main() -> None:
     logging.getLogger("edge_enhance").addHandler(LogLines())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A usage error quotes its argument. So the parser sees no password, and `run` looks them up again.
+    hidden = [hide_passwords(text) if "://" in text or GSTREAMER_PREFIX in text else text for text in sys.argv[1:]]
     try:
-        app(prog_name="edge-enhance")
+        app(list(hidden), prog_name="edge-enhance", obj=dict(zip(hidden, sys.argv[1:])))
     except EnhanceError as error:
         say(f"error: {error}")
         sys.exit(1)

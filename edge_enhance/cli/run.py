@@ -1,23 +1,27 @@
 """`edge-enhance run`."""
 
 import json
+import os
 import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Dict, List, Optional
+from typing import Any, Dict, List, Optional, Union
 
-from typer import Argument, BadParameter, Exit, Option
+from typer import Argument, BadParameter, Context, Exit, Option
 from typing_extensions import Annotated
 
 from ..files import atomic_output, check_outputs, has_calibrations
+from ..media.addresses import kind_of
 from .console import BarProgress, progress_bar, say
+from .summary import print_index, print_summary
 from .values import (
     MODEL_RANGE_HELP,
     WEIGHTS_HELP,
     Device,
     Matrix,
     Range,
+    Transport,
     parse_bitrate,
     parse_range,
     parse_rate,
@@ -26,10 +30,9 @@ from .values import (
     parse_weights,
 )
 
-if TYPE_CHECKING:
-    from ..stream.summary import Summary
-
 REPORT_VERSION = 1
+_INPUT_HELP = "A picture, a video or a folder; rtsp://, rtp://, udp:// or csi://; gst:PIPELINE; or - for raw video."
+_OUTPUT_HELP = "A file; rtp://, udp:// or rtsp://; preview or http://HOST:PORT; window; gst:PIPELINE; or -. Repeatable."
 
 
 def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
@@ -37,11 +40,15 @@ def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
 
 
 def run(
-    source: Annotated[Optional[Path], Argument(metavar="INPUT", help="A picture, a video or a folder.")] = None,
+    context: Context,
+    given: Annotated[Optional[str], Argument(metavar="INPUT", help=_INPUT_HELP)] = None,
     camera: Annotated[Optional[int], _option("Input", "Read /dev/videoN.", metavar="N", min=0)] = None,
     demo: Annotated[bool, _option("Input", "A generated night street, or a reef.", "--demo")] = False,
-    size: Annotated[Optional[str], _option("Input", "The camera's or the demo's size.", metavar="WxH")] = None,
-    fps: Annotated[Optional[str], _option("Input", "The camera's or the demo's rate.", metavar="N")] = None,
+    size: Annotated[Optional[str], _option("Input", "A camera's, raw video's or the demo's.", metavar="WxH")] = None,
+    fps: Annotated[Optional[str], _option("Input", "Their frame rate.", metavar="N")] = None,
+    pixel_format: Annotated[Optional[str], _option("Input", "Of raw video, such as nv12.", metavar="NAME")] = None,
+    live: Annotated[bool, _option("Input", "Drop late frames from - or gst:, as from a camera.", "--live")] = False,
+    transport: Annotated[Optional[Transport], _option("Input", "For RTSP, in and out.")] = None,
     frames: Annotated[Optional[int], _option("Input", "Stop a video after N frames.", metavar="N", min=1)] = None,
     matrix: Annotated[Optional[Matrix], _option("Input", "A video's colour matrix, if its tag is wrong.")] = None,
     levels: Annotated[Optional[Range], _option("Input", "A video's range, if its tag is wrong.", "--range")] = None,
@@ -55,9 +62,7 @@ def run(
     no_denoise: Annotated[bool, _option("Enhancing", "Leave a video's noise as it is.", "--no-denoise")] = False,
     fixed: Annotated[bool, _option("Enhancing", "One correction for a whole folder.", "--fixed")] = False,
     device: Annotated[Device, _option("Enhancing", "Where to compute.")] = Device.auto,
-    outputs: Annotated[
-        Optional[List[Path]], _option("Output", "May be repeated.", "--output", "-o", metavar="OUTPUT")
-    ] = None,
+    named: Annotated[Optional[List[str]], _option("Output", _OUTPUT_HELP, "--output", "-o", metavar="OUTPUT")] = None,
     compare: Annotated[bool, _option("Output", "Before and after, side by side.", "--compare")] = False,
     overwrite: Annotated[bool, _option("Output", "Replace files that exist.", "--overwrite")] = False,
     report: Annotated[Optional[Path], _option("Output", "Write the summary as JSON.", metavar="FILE.json")] = None,
@@ -67,14 +72,26 @@ def run(
     preset: Annotated[Optional[str], _option("Output", "The encoder's preset, such as ultrafast.")] = None,
     crf: Annotated[Optional[int], _option("Output", "Video quality; 0 is lossless.", min=0, max=51)] = None,
     bitrate: Annotated[Optional[str], _option("Output", "Bits a second, such as 8M.", metavar="RATE")] = None,
+    software_codecs: Annotated[bool, _option("Output", "Use no hardware codec.", "--software-codecs")] = False,
 ) -> None:
-    """Enhance a picture, a video, a folder, a camera or the demo."""
-    start, outputs = time.perf_counter(), outputs or []
-    is_folder = source is not None and source.is_dir()
-    if (source is not None) + (camera is not None) + demo != 1:
+    """Enhance a picture, a video, a folder, a camera, a stream or the demo."""
+    start = time.perf_counter()
+    if (given is not None) + (camera is not None) + demo != 1:
         raise BadParameter("give exactly one of INPUT, --camera N and --demo")
-    if source is not None and (size or fps):
-        raise BadParameter("--size and --fps are for --camera and --demo; a file keeps its own")
+    given = f"/dev/video{camera}" if camera is not None else given and _with_password(context, given)
+    kind = "demo" if given is None else kind_of(given)
+    is_path = kind in ("file", "window", "preview") or (kind == "gst" and os.path.lexists(given or ""))
+    source = Path(given) if given is not None and is_path else None
+    is_folder = source is not None and source.is_dir()
+    outputs = [_target(_with_password(context, text), is_folder) for text in named or []]
+    if (size or fps) and kind not in ("demo", "camera", "csi", "pipe"):
+        raise BadParameter("--size and --fps are for cameras, raw video and the demo; other inputs keep their own")
+    if pixel_format and kind != "pipe" and "-" not in outputs:
+        raise BadParameter("--pixel-format is for raw video on standard input or output")
+    if live and (source or demo):
+        raise BadParameter("--live is for standard input and GStreamer pipelines")
+    if len({text for text in outputs if isinstance(text, str)}) < sum(isinstance(text, str) for text in outputs):
+        raise BadParameter("an output is named twice; give each once")
     if fixed and (exact or not is_folder):
         raise BadParameter("--fixed is for a folder, and does not go with --exact")
     if engine and (model or exact or device is Device.cpu):
@@ -84,52 +101,62 @@ def run(
     mode = (parse_size(size) if size else None, parse_rate(fps) if fps else None)
     chosen_strength, bits = parse_strength(strength), parse_bitrate(bitrate) if bitrate else None
     value_range, eei_weights = parse_range(model_range), parse_weights(weights)
+    files = [output for output in outputs if isinstance(output, Path)]
     if report:
-        check_outputs([report, *([] if is_folder else outputs)], overwrite=overwrite, source=source)
+        check_outputs([report, *([] if is_folder else files)], overwrite=overwrite, source=source)
 
     # These take most of a second to import, which help and usage errors should not wait for.
     from ..deploy.engine_cache import cached_engine
     from ..enhancer import Enhancer
-    from ..media.camera import Camera
-    from ..media.demo import Demo
     from ..media.encoding import Encoding
     from ..stream.file_job import run_file
     from ..stream.folder_job import enhance_folder
     from ..stream.settings import Settings
     from ..stream.video_job import enhance_video
 
-    colour: Dict[str, Any] = {"matrix": matrix and matrix.value, "full_range": levels and levels.value == "full"}
-    settings = Settings(compare, not no_denoise, overwrite, frames, Encoding(codec, preset, crf, bits), **colour)
+    shared: Dict[str, Any] = {"matrix": matrix and matrix.value, "full_range": levels and levels.value == "full"}
+    shared.update(pixel_format=pixel_format, transport=transport and transport.value)
+    encoding = Encoding(codec, preset, crf, bits, hardware=not software_codecs)
+    settings = Settings(compare, not no_denoise, overwrite, frames, encoding, **shared)
     enhancer = Enhancer(
         model, engine=engine, exact=exact, strength=chosen_strength, device=device.value, model_range=value_range
     )
-    is_live = camera is not None or (demo and not outputs)
-    with cached_engine(enhancer, say, wait=not is_live), progress_bar() as bar, ExitStack() as stack:
+    with ExitStack() as stack:
+        feed: Any = None
+        if demo:
+            from ..media.demo import Demo
+            from ..stream.outputs import has_viewer
+
+            feed = Demo(*mode, frames, has_viewer(outputs), underwater=enhancer.scene == "water")
+        elif source is None:
+            from ..media.live.feed import Wanted
+            from ..stream.sources import open_source
+
+            wanted = Wanted(*mode, hardware=not software_codecs, **shared)
+            feed = stack.enter_context(closing(open_source(given or "", wanted, outputs, live)))
+            say(f"Reading {feed.name}" + (f" ({feed.mode})" if feed.mode else ""))
+        stack.enter_context(cached_engine(enhancer, say, wait=not (feed and feed.live)))
+        progress: Any = BarProgress(stack.enter_context(progress_bar()))
         sampler = None
         if not no_eei and has_calibrations():
             from ..stream.efficiency import Efficiency
 
             sampler = stack.enter_context(closing(Efficiency(enhancer, eei_weights)))
             settings = replace(settings, on_result=sampler.offer)
-        progress: Any = BarProgress(bar)
         if source is None:
-            underwater = enhancer.scene == "water"
-            feed = Demo(*mode, frames, is_live, underwater) if camera is None else Camera(camera, *mode, **colour)
-            if camera is not None:
-                say(f"Reading {feed.name}")
             summary = enhance_video(enhancer, feed, outputs, settings, progress)
         elif is_folder:
-            summary = enhance_folder(enhancer, source, outputs[0] if outputs else None, settings, progress, fixed)
+            summary = enhance_folder(enhancer, source, files[0] if files else None, settings, progress, fixed)
         else:
             summary = run_file(enhancer, source, outputs, settings, progress)
         seconds = time.perf_counter() - start
-        _print_summary(
+        print_summary(
             summary, seconds, "CPU" if enhancer.device == "cpu" else f"GPU, with {enhancer.runtime},", is_folder
         )
         index = {"eei": None, "unavailable": "it was turned off" if no_eei else "run edge-enhance calibrate first"}
         if sampler and summary.frames:
             progress.begin("Measuring EEI", None)
-            _print_index(index := sampler.report())
+            print_index(index := sampler.report())
     if report:
         facts = {"model": enhancer.model, "exact": exact, "strength": chosen_strength, "device": enhancer.device}
         facts["runtime"] = enhancer.runtime
@@ -140,37 +167,18 @@ def run(
         raise Exit(1)
 
 
-def _print_summary(summary: "Summary", seconds: float, device: str, is_folder: bool) -> None:
-    for kind, lines in (("note", summary.notes), ("error", summary.failures)):
-        for line in lines:
-            say(f"{kind}: {line}")
-    parts = [f"Enhanced {summary.frames} frame{'s' * (summary.frames != 1)} on the {device} in {seconds:.1f} s"]
-    if summary.frames > 1:
-        # A folder's first pictures also pay for loading the kernels, so their mean would mislead.
-        each = "" if is_folder else f", {1000 * summary.enhance_seconds / summary.frames:.1f} ms each in the enhancer"
-        parts[0] += f" ({summary.frames / seconds:.1f} a second in all{each})"
-    if summary.estimates and not is_folder:
-        parts.append(f"{summary.estimates} estimates, {summary.estimates / seconds:.1f} a second")
-    if summary.latency_median:
-        parts.append(f"latency {1000 * summary.latency_median:.0f} ms, at worst {1000 * summary.latency_worst:.0f}")
-    counts = {
-        "dropped": summary.dropped,
-        "copied unchanged": summary.unchanged,
-        "already done": summary.already_done,
-        "failed": len(summary.failures),
-    }
-    say("; ".join([*parts, *(f"{count} {what}" for what, count in counts.items() if count)]) + ".")
-    if summary.outputs:
-        more = len(summary.outputs) - 3
-        say(f"Wrote {', '.join(map(str, summary.outputs[:3]))}" + (f" and {more} more" if more > 0 else ""))
+def _with_password(context: Context, text: str) -> str:
+    """`text` may have been only the end of its argument, as in --output=TEXT."""
+    for hidden, whole in (context.obj or {}).items():
+        if hidden != whole and hidden.endswith(text):
+            return whole[len(hidden) - len(text) :]
+    return text
 
 
-def _print_index(index: Dict[str, Any]) -> None:
-    if "efficiency" in index:
-        figures = ", ".join(
-            f"{name.upper()} {index[name]:.3g}" for name in ("eei", "pi", "tf", "cf", "rf") if index[name]
-        )
-        sides = f"{index['model']['runtime']}, against MobileNetV2 in {index['baseline']['runtime']}"
-        say(f"{figures}; efficiency factor {index['efficiency']:.3g} ({sides}).")
-    if index["unavailable"]:
-        say(f"note: EEI is unavailable: {index['unavailable']}")
+def _target(text: str, for_folder: bool) -> Union[Path, str]:
+    kind = kind_of(text)
+    if kind in ("file", "camera") or (for_folder and kind in ("window", "preview")):
+        return Path(text)
+    if for_folder:
+        raise BadParameter("a folder goes only to a folder; give -o its name")
+    return text

@@ -47,6 +47,11 @@ class Range(str, Enum):
     limited = "limited"
 
 
+class Transport(str, Enum):
+    tcp = "tcp"
+    udp = "udp"
+
+
 def parse_strength(text: str) -> float | str:
     with suppress(ValueError):
         if text == "auto" or 0 <= float(text) <= 1:

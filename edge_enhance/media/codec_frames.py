@@ -27,6 +27,7 @@ _MATRICES = {
     9: "bt2020",
 }
 LIMITED_RANGE, FULL_RANGE = 1, 2
+_HDR_TRANSFERS = {16: "PQ", 18: "HLG"}
 _SCALER_MATRICES = {"bt601": "ITU601", "bt709": "ITU709", "bt2020": "ITU709"}
 
 
@@ -51,6 +52,11 @@ class CodecFrame(Frame):
 def _new_frame(like: Frame, width: int) -> CodecFrame:
     check_size(width, like.height)
     return CodecFrame(av.VideoFrame(width, like.height, like.format), like.format, **like.tags)
+
+
+def check_transfer(code: int, name: object) -> None:
+    if code in _HDR_TRANSFERS:
+        raise InputError(f"{name}: HDR video ({_HDR_TRANSFERS[code]}) is not supported; tone-map it to SDR first")
 
 
 def from_native(native: Any, name: object, *, matrix: str | None = None, full_range: bool | None = None) -> Frame:
@@ -112,6 +118,14 @@ def to_native(frame: Frame, format: str, width: int | None = None, height: int |
         src_color_range=FULL_RANGE if frame.full_range else LIMITED_RANGE,
         dst_color_range=converted_range(frame, format),
     )
+
+
+def converted(frame: Frame, format: str, width: int | None = None, height: int | None = None) -> Frame:
+    """`to_native` as a frame. Where nothing changes it is `frame` itself."""
+    if (format, width or frame.width, height or frame.height) == (frame.format, frame.width, frame.height):
+        return frame
+    tags = {**frame.tags, "full_range": converted_range(frame, format) == FULL_RANGE}
+    return CodecFrame(to_native(frame, format, width, height), format, **tags)
 
 
 def to_rgb_bytes(frame: Frame) -> np.ndarray:

@@ -13,7 +13,7 @@ from PIL import Image
 from ..errors import InputError
 from ..frame import PIXELS_8K, Frame
 from .scenery import night_street, reef
-from .source import Source
+from .source import USUAL_RATE, Source
 
 DEFAULT_SIZE = (1920, 1080)
 SECONDS = 4
@@ -40,7 +40,7 @@ class Demo(Source):
             raise InputError(
                 f"--size {self._width}x{self._height}: the demo goes up to 7680x4320; choose a smaller size"
             )
-        self.name, self.live, self.rate = "the demo", live, rate or Fraction(30)
+        self.name, self.live, self.rate = "the demo", live, rate or USUAL_RATE
         self.frame_count = count or (None if live else max(1, round(SECONDS * self.rate)))
 
     def frames(self) -> Iterator[Frame]:
@@ -64,6 +64,8 @@ class Demo(Source):
             luma += noise[random.integers(_NOISE_SHIFTS) :][: luma.size].reshape(luma.shape)
             planes = [luma, *(plane[:, left : left + half[0]] for plane in scene[1:])]
             if self.live:
+                # After a stall it goes on from here, since a camera does not make up for lost frames either.
+                start = max(start, time.monotonic() - seconds)
                 time.sleep(max(0.0, start + seconds - time.monotonic()))
             yield Frame(planes, "yuv420p", matrix="bt601", full_range=True, timestamp=seconds)
 

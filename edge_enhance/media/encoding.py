@@ -40,6 +40,8 @@ class Encoding:
     preset: str | None = None
     crf: int | None = None
     bitrate: int | None = None
+    hardware: bool = True
+    """Whether a live source may use NVIDIA's encoders."""
 
     def __post_init__(self) -> None:
         if self.crf is not None and self.bitrate is not None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..frame import Frame
-from .codec_frames import CodecFrame, to_native
+from .codec_frames import converted
 
 
 def upright(frame: Frame, matrix: list[int] | None) -> Frame:
@@ -14,8 +14,7 @@ def upright(frame: Frame, matrix: list[int] | None) -> Frame:
     sideways = abs(x_to_y) > abs(x_to_x)
     layout = frame.pixel_format
     if any(plane.wide != plane.tall for plane in layout.planes):
-        name = "yuv444p" if layout.bits == 8 else f"yuv444p{layout.bits}le"
-        frame = CodecFrame(to_native(frame, name), name, **frame.tags)
+        frame = converted(frame, "yuv444p" if layout.bits == 8 else f"yuv444p{layout.bits}le")
     across, down = (y_to_x, x_to_y) if sideways else (x_to_x, y_to_y)
     planes = [plane.swapaxes(0, 1) if sideways else plane for plane in frame.planes]
     planes = [plane[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1] for plane in planes]

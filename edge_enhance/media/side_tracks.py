@@ -7,6 +7,7 @@ from typing import Any
 
 import av
 
+from .packets import add_copy
 from .video_reader import VideoReader, open_container
 
 # The MPEG-TS muxer accepts any track, and hides those it does not know as private data.
@@ -26,7 +27,7 @@ class SideTracks:
             if track.index == reader.track.index or is_timecode:
                 continue
             if _fits(track, output.format.name):
-                self._copies[track.index] = _add_copy(output, track)
+                self._copies[track.index] = add_copy(output, track)
             else:
                 label = track.metadata.get("handler_name", "").strip() or _codec_name(track) or "unknown"
                 self.lost.append(f"track {track.index} ({track.type}, {label!r})")
@@ -69,23 +70,13 @@ def _codec_name(track: Any) -> str:
     return (track.name if hasattr(track, "name") else None) or ""
 
 
-def _add_copy(output: Any, track: Any) -> Any:
-    if hasattr(output, "add_stream_from_template"):
-        copy = output.add_stream_from_template(track, opaque=True)
-        copy.disposition = track.disposition
-    else:  # PyAV 12
-        copy = output.add_stream(template=track)
-    copy.metadata.update(track.metadata)
-    return copy
-
-
 def _fits(track: Any, container: str) -> bool:
     """Muxers say what they hold only by failing, so try a header in memory. Other video would stay dark."""
     if track.type == "video" or (container == "mpegts" and not _codec_name(track).startswith(_TRANSPORT_CODECS)):
         return False
     try:
         with av.open(io.BytesIO(), "w", format=container) as trial:
-            _add_copy(trial, track)
+            add_copy(trial, track)
             trial.start_encoding()
     except (av.FFmpegError, ValueError):
         return False

@@ -12,12 +12,11 @@ import numpy as np
 from ..errors import InputError, reason
 from ..files import check_input
 from ..frame import Frame, check_size
-from .codec_frames import from_native
-from .source import Source
+from .codec_frames import check_transfer, from_native
+from .source import USUAL_RATE, Source
 
 # Playlists and the like are left out: they would make a local file open other files, or the network.
 _DEMUXERS = "mov,matroska,mpegts,avi,mpeg,flv,asf,ogg,mxf,nut,dv,ivf,h264,hevc,mjpeg,m4v,mpegvideo,yuv4mpegpipe"
-_HDR_TRANSFERS = {16: "PQ", 18: "HLG"}
 _STILL_BRANDS = ("heic", "heix", "mif1", "avif", "crx ")
 _MISSING_SECONDS = 1.0
 # Before PyAV 19, a tag that is not UTF-8 fails the whole file.
@@ -78,16 +77,13 @@ class VideoReader(Source):
             check_size(decoder.width, decoder.height, self.path)
         decoder.thread_type = "AUTO"
         self.time_base = fraction(self.track.time_base)
-        self.rate = fraction(self.track.guessed_rate or self.track.average_rate) or Fraction(30)
+        self.rate = fraction(self.track.guessed_rate or self.track.average_rate) or USUAL_RATE
         self.frame_count = self.track.frames or round((self.container.duration or 0) / av.time_base * self.rate) or None
 
     def _describe(self, first: Any) -> None:
         if first is None:
             raise InputError(f"{self.path}: holds no frame that can be decoded; copy it again from its source")
-        decoder = self.track.codec_context
-        if decoder.color_trc in _HDR_TRANSFERS:
-            kind = _HDR_TRANSFERS[decoder.color_trc]
-            raise InputError(f"{self.path}: HDR video ({kind}) is not supported; tone-map it to SDR first")
+        check_transfer(self.track.codec_context.color_trc, self.path)
         if first.interlaced_frame:
             self.notes.append(f"{self.path}: is interlaced, and its fields are written together as whole frames")
         matrix = first.side_data.get("DISPLAYMATRIX")
@@ -98,10 +94,7 @@ class VideoReader(Source):
         native, self._first, previous = self._first, None, None
         while native is not None:
             frame = from_native(native, self.path, **self.overrides)
-            # Raw streams have no timestamps, and those of joined recordings jump back.
-            if previous is not None and (frame.timestamp is None or frame.timestamp <= previous):
-                frame.timestamp = previous + float(1 / self.rate)
-            previous = frame.timestamp = frame.timestamp or 0.0
+            previous = frame.timestamp = self._rising(frame.timestamp, previous)
             yield frame
             native = next(self._decoded, None)
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Callable, Protocol
 
 from ..errors import EnhanceError
+from ..worker import Worker, WorkerDiedError
 from .edge_index import Cost
-from .worker import Worker, WorkerDiedError
 
 _SPLITS = (1, 2, 4)
 _OUT_OF_MEMORY = re.compile(r"out of memory|bad_alloc|failed to allocate|can't allocate|OUT_OF_MEMORY", re.IGNORECASE)

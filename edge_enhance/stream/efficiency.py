@@ -17,7 +17,7 @@ from ..metrics.calibration import load_calibration
 from ..metrics.edge_index import figures
 from ..metrics.model_cost import remembered_cost
 from ..metrics.naturalness import naturalness
-from ..metrics.worker import Worker
+from ..worker import Worker
 
 _REST_PER_WORK = 30
 """After a sample, the sampler rests this many times as long as the sample took, so it uses about 3% of one core."""

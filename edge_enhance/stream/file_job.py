@@ -58,7 +58,7 @@ def enhance_file(
 
 
 def run_file(
-    enhancer: Enhancer, path: Path, outputs: Sequence[Path], settings: Settings, progress: Progress
+    enhancer: Enhancer, path: Path, outputs: Sequence[Path | str], settings: Settings, progress: Progress
 ) -> Summary:
     """Without outputs, NAME.EXT becomes NAME.enhanced.EXT."""
     if path.suffix.lower() in UNREADABLE_PICTURES:
@@ -66,6 +66,9 @@ def run_file(
     suffix = None if stills.is_still(path) else stills.sniff_suffix(path)
     outputs = outputs or [path.with_name(f"{path.stem}.enhanced{suffix or output_suffix(path)}")]
     if suffix or stills.is_still(path):
-        return enhance_still(enhancer, path, outputs, settings)
+        files = [output for output in outputs if isinstance(output, Path)]
+        if len(files) < len(outputs):
+            raise InputError(f"{path}: a picture goes only to a file; give -o a file name")
+        return enhance_still(enhancer, path, files, settings)
     source = VideoReader(path, matrix=settings.matrix, full_range=settings.full_range)
     return enhance_video(enhancer, source, outputs, settings, progress)

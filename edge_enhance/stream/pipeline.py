@@ -1,139 +1,175 @@
-"""Source, enhancer and sinks, each on its own thread, so that decoding, enhancing and encoding overlap.
+"""Source, enhancer and outputs, each on its own thread, so that decoding, enhancing and encoding overlap.
 
-A file loses no frame: each stage waits for the next. A live source is never made to wait: the newest frame wins.
+This one loses no frame: each stage waits for the next. Only a viewer is not waited for.
 """
 
 from __future__ import annotations
 
-import statistics
 import threading
 import time
-from collections import deque
-from contextlib import closing, suppress
+from contextlib import closing
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from queue import Empty, SimpleQueue
-from typing import Callable, Iterator, Protocol, Sequence, Tuple
+from typing import Any, Callable, Hashable, Iterator, NamedTuple, Sequence
 
+from ..channel import Channel
 from ..frame import Frame
-from ..media.source import Source
-from .channel import Channel
+from ..media.source import Arrival, Source
+from .stages import Stages
 from .summary import Summary
+from .timings import Timings
+from .treatment import Treatment
 
-Timed = Tuple[Frame, float]
-"""A frame, and when it arrived."""
-_AGES_KEPT = 2000
-_FILE_QUEUE = 3
-_RECORDING_QUEUE = 8
-"""Rides out a key frame or a slow write. A viewer gets no queue, which would only be delay."""
+_QUEUE = 3
 
 
-class Sink(Protocol):
-    live: bool
-    """Whether someone is watching it."""
+class Shot(NamedTuple):
+    frame: Frame
+    before: Frame | None = None
+    """What the source gave, if anything."""
+    arrived: float | None = None
 
-    def write(self, frame: Frame) -> None: ...
+
+@dataclass(eq=False)
+class Output:
+    name: str
+    kind: str
+    """A "file", a "pipe" to another program, or a "viewer", which takes any size and needs frames in real time."""
+    write: Callable[[Shot], None]
+    timings: Timings = field(default_factory=Timings)
+    is_done: bool = False
+    """Whether it took its last frame well, and is idle."""
 
 
 class Pipeline:
-    def __init__(
-        self, source: Source, enhance: Callable[[Frame], Frame], sinks: Sequence[Sink], prepare: Callable[[str], None]
-    ) -> None:
-        """`prepare` gets each new pixel format before `enhance` does."""
-        self._prepare = prepare
-        self._source, self._enhance, self._sinks = source, enhance, sinks
-        self._input: Channel[Timed] = Channel(1 if source.live else _FILE_QUEUE, source.live)
-        self._outputs: list[Channel[Timed]] = [
-            Channel(1 if sink.live else _RECORDING_QUEUE if source.live else _FILE_QUEUE, sink.live or source.live)
-            for sink in sinks
-        ]
-        self._errors: list[BaseException] = []
+    def __init__(self, source: Source, treatment: Treatment, outputs: Sequence[Output]) -> None:
+        self.source, self.treatment = source, treatment
+        self._input: Channel[Arrival] = Channel(1 if source.live else _QUEUE, lossy=source.live)
+        self._channels = {output: self._channel(output) for output in outputs}
+        self._has_viewer = any(output.kind == "viewer" for output in outputs)
+        self._stopping = threading.Event()
+        self._enhancing = Timings()
+        self.ages = Timings()
+        """Seconds from each frame's arrival until an output had taken it."""
         self.summary = Summary()
-        self.ages: deque[float] = deque(maxlen=_AGES_KEPT)
-        """Seconds from each recent frame's arrival until an output had taken it."""
+
+    def _channel(self, output: Output) -> Channel[Shot]:
+        """A viewer gets no queue, which would only be delay."""
+        return Channel(1, lossy=True) if output.kind == "viewer" else Channel(_QUEUE, lossy=False)
 
     def run(self, limit: int | None, on_frame: Callable[[], None]) -> None:
-        """Returns, or raises, only when every stage has ended.
+        """When it returns or raises, no file is still in use. What is stuck on anything else is left behind."""
+        stages = Stages(self._stages(limit, on_frame), self._stop)
 
-        The calling thread only waits. An interrupt can land on any instruction, and inside a channel it would leave
-        a lock held.
-        """
-        stages = [self._read, partial(self._pump, limit, on_frame)]
-        stages += [partial(self._write, sink, channel) for sink, channel in zip(self._sinks, self._outputs)]
-        ended: list[Callable[[], None]] = []
-        wake: SimpleQueue[None] = SimpleQueue()
-        # Stages wait here until all have started, so an interrupt before that finds none using the source or a sink.
-        gate: SimpleQueue[None] = SimpleQueue()
+        def is_urgent() -> bool:
+            return self.source.live or bool(stages.errors)
 
-        def run_stage(stage: Callable[[], None]) -> None:
-            gate.put(gate.get())
-            try:
-                stage()
-            except Exception as error:
-                self._fail(error)
-            finally:
-                ended.append(stage)
-                wake.put(None)
-
-        for stage in stages:
-            threading.Thread(target=run_stage, args=(stage,), name="stage", daemon=True).start()
-        while len(ended) < len(stages):
-            try:
-                gate.put(None)
-                while len(ended) < len(stages):
-                    with suppress(Empty):  # A signal that another thread caught is seen only when this one wakes.
-                        wake.get(timeout=0.25)
-            except KeyboardInterrupt as interrupt:
-                self._fail(interrupt)
-        recordings = [channel for channel, sink in zip(self._outputs, self._sinks) if not sink.live]
-        self.summary.dropped = self._input.dropped + max((channel.dropped for channel in recordings), default=0)
-        if self.ages and self._source.live:
-            self.summary.latency_median, self.summary.latency_worst = statistics.median(self.ages), max(self.ages)
-        if self._errors:
-            raise next((error for error in self._errors if isinstance(error, Exception)), self._errors[0])
-
-    def _fail(self, error: BaseException) -> None:
-        self._errors.append(error)
+        stages.wait(["pump"], lambda: self.source.live and stages.errors)
+        self._stopping.set()
         self._input.close(discard=True)
+        self.source.stop()
+        for channel in self._channels.values():
+            channel.close()
+        stages.wait(output for output in self._channels if output.kind == "file")
+        stages.wait(self._channels, is_urgent)
+        stages.wait(["read"], lambda: self.source.may_block)
+        self.summary.estimates = self.treatment.estimates
+        self._summarise(self.summary)
+        stages.raise_first_error()
+
+    def statistics(self) -> Summary:
+        """So far. Any thread may ask."""
+        return self._summarise(Summary(frames=self.summary.frames))
+
+    def _summarise(self, summary: Summary) -> Summary:
+        summary.stages = [{"name": "enhance", **self._enhancing.figures(), "dropped": self._input.dropped}]
+        for output, channel in self._channels.items():
+            summary.stages.append({"name": output.name, **output.timings.figures(), "dropped": channel.dropped})
+        summary.raw_frames = self.treatment.raw_frames
+        return summary
+
+    def _stages(self, limit: int | None, on_frame: Callable[[], None]) -> dict[Hashable, Callable[[], None]]:
+        stages: dict[Hashable, Any] = {"read": self._read, "pump": partial(self._pump, limit, on_frame)}
+        return {**stages, **{output: partial(self._write, output) for output in self._channels}}
+
+    def _stop(self) -> None:
+        self._stopping.set()
+        self._input.close(discard=True)
+        for output, channel in self._channels.items():
+            if output.kind != "file":
+                channel.close(discard=True)
 
     def _read(self) -> None:
         with closing(self._input):
-            for frame in self._source.frames():
-                if not self._input.send((frame, time.perf_counter())):
+            start = None
+            for arrival in self.source.arrivals():
+                if self._has_viewer:
+                    seconds = arrival.frame.timestamp or 0.0
+                    start = (
+                        time.monotonic() - seconds if start is None else max(start, time.monotonic() - seconds - 0.1)
+                    )
+                    self._stopping.wait(start + seconds - time.monotonic())
+                if not self._input.send(arrival):
                     return
 
     def _pump(self, limit: int | None, on_frame: Callable[[], None]) -> None:
-        try:
-            for enhanced, arrived in islice(self._enhanced(), limit):
-                for index, channel in enumerate(self._outputs):
-                    # An encoder stamps the frame it is given, so further sinks get only a view of the pixels.
-                    channel.send(
-                        (Frame(enhanced.planes, enhanced.format, **enhanced.tags) if index else enhanced, arrived)
-                    )
-                self.summary.frames += 1
-                on_frame()
-        finally:
-            self._input.close(discard=True)
-            for channel in self._outputs:
-                channel.close()
+        for _ in islice(filter(self._publish, self._shots()), limit):
+            self.summary.frames += 1
+            on_frame()
 
-    def _enhanced(self) -> Iterator[Timed]:
+    def _shots(self) -> Iterator[Shot]:
         warm_format = None
         for frame, arrived in self._input:
             if frame.format != warm_format:
-                self._prepare(frame.format)
                 warm_format = frame.format
-                if self._source.live:
-                    # That takes up to seconds, and nobody may steer by a frame so old.
-                    self._input.dropped = 0
+                if not self._prepare(frame):
                     continue
-            start = time.perf_counter()
-            enhanced = self._enhance(frame)
-            self.summary.enhance_seconds += time.perf_counter() - start
-            yield enhanced, arrived
+            yield Shot(self._enhance(frame), frame, arrived)
 
-    def _write(self, sink: Sink, channel: Channel[Timed]) -> None:
-        with closing(channel):
-            for frame, arrived in channel:
-                sink.write(frame)
-                self.ages.append(time.perf_counter() - arrived)
+    def _prepare(self, frame: Frame) -> bool:
+        """Whether the frame is still worth enhancing."""
+        self.treatment.prepare(frame.format)
+        return True
+
+    def _enhance(self, frame: Frame) -> Frame:
+        start = time.perf_counter()
+        enhanced = self.treatment(frame)
+        seconds = time.perf_counter() - start
+        self.summary.enhance_seconds += seconds
+        self._enhancing.add(seconds)
+        return enhanced
+
+    def _publish(self, shot: Shot) -> bool:
+        """Whether it counts as a frame done."""
+        self._send(shot, list(self._channels))
+        return True
+
+    def _send(self, shot: Shot, outputs: Sequence[Output]) -> None:
+        for index, output in enumerate(outputs):
+            # An encoder stamps the frame it is given, so further outputs get only a view of the pixels.
+            self._channels[output].send(shot._replace(frame=shot.frame.view()) if index else shot)
+
+    def _write(self, output: Output) -> None:
+        with closing(self._channels[output]) as channel:
+            try:
+                for shot in channel:
+                    start = time.monotonic()
+                    output.write(shot)
+                    self._written(output, shot, start)
+                output.is_done = True
+            except BrokenPipeError:
+                self._lose(output, None)
+            except Exception as error:
+                self._lose(output, error)
+
+    def _written(self, output: Output, shot: Shot, start: float) -> None:
+        output.timings.add(time.monotonic() - start)
+
+    def _lose(self, output: Output, error: Exception | None) -> None:
+        """Without an error its reader has had enough, as `head` does, or its window was closed."""
+        if error is not None:
+            raise error
+        self._channels[output].close(discard=True)
+        if all(channel.closed for channel in self._channels.values()):
+            self._stop()

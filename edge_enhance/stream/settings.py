@@ -18,6 +18,10 @@ class Settings:
     encoding: Encoding = field(default_factory=Encoding)
     matrix: str | None = None
     full_range: bool | None = None
+    pixel_format: str | None = None
+    """For standard output."""
+    transport: str | None = None
+    """For publishing over RTSP."""
     on_result: Callable[[Frame, bool | None], None] = field(default=lambda *_: None, repr=False, compare=False)
     """Is shown each enhanced frame, and whether it was denoised, which is None for a still. It must not wait."""
 

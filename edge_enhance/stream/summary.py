@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 
 @dataclass
@@ -14,8 +15,14 @@ class Summary:
     enhance_seconds: float = 0.0
     """Time inside the enhancer, without decoding and encoding."""
     latency_median: float = 0.0
+    latency_p99: float = 0.0
     latency_worst: float = 0.0
     """Seconds from a frame's arrival until an output has taken it, over a live source's last frames."""
+    stages: list[dict[str, Any]] = field(default_factory=list)
+    """For decoding, enhancing and each output: its name, its seconds a frame, and the frames dropped before it."""
+    raw_frames: int = 0
+    """Frames that went through unenhanced, and marked as such."""
+    signal_losses: int = 0
     estimates: int = 0
     """Runs of a network that is given key frames, or that runs beside the stream."""
     outputs: list[Path] = field(default_factory=list)

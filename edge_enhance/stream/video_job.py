@@ -1,93 +1,52 @@
-"""Enhancing a clip, a camera or the demo."""
+"""Enhancing a clip, a camera, a stream or the demo."""
 
 from __future__ import annotations
 
 import shutil
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Sequence
 
 from ..enhancer import Enhancer
-from ..errors import InputError
 from ..files import atomic_output, check_outputs
-from ..frame import Frame
 from ..media import stills
-from ..media.codec_frames import to_rgb
-from ..media.orientation import upright
 from ..media.source import Source
 from ..media.video_reader import VideoReader
-from ..media.video_writer import VideoWriter
-from .compare import side_by_side
-from .pipeline import Pipeline, Sink
-from .preview import Preview
+from .live_pipeline import LivePipeline
+from .outputs import Outputs, default_targets
+from .pipeline import Pipeline
 from .settings import Progress, Settings
 from .summary import Summary
-
-
-class _Snapshot:
-    """A sink that saves the one frame it gets as a picture."""
-
-    live = False
-
-    def __init__(self, partial: Path, path: Path, display_matrix: list[int] | None) -> None:
-        self._partial, self._path, self._display_matrix = partial, path, display_matrix
-
-    def write(self, frame: Frame) -> None:
-        stills.write_still(self._partial, self._path, to_rgb(upright(frame, self._display_matrix)))
+from .treatment import Treatment
 
 
 def enhance_video(
-    enhancer: Enhancer, source: Source, outputs: Sequence[Path], settings: Settings, progress: Progress
+    enhancer: Enhancer, source: Source, targets: Sequence[Path | str], settings: Settings, progress: Progress
 ) -> Summary:
-    """Without outputs the picture goes to a preview page. An interrupt ends a recording well, and undoes a clip."""
+    """An interrupt ends a recording well, and undoes a clip."""
     clip = source if isinstance(source, VideoReader) else None
-    step = enhancer.stream(denoise=settings.denoise, live=source.live)
-
-    def enhance(frame: Frame) -> Frame:
-        enhanced = step(frame)
-        settings.on_result(enhanced, settings.denoise)
-        return side_by_side(frame, enhanced) if settings.compare else enhanced
-
+    files = [target for target in targets if isinstance(target, Path)]
     with ExitStack() as stack:
         stack.enter_context(closing(source))
-        telemetry = _telemetry_copies(clip.path, outputs) if clip else {}
-        check_outputs([*outputs, *telemetry], overwrite=settings.overwrite, source=clip.path if clip else None)
+        telemetry = _telemetry_copies(clip.path, files) if clip else {}
+        check_outputs([*files, *telemetry], overwrite=settings.overwrite, source=clip.path if clip else None)
         for copy, original in telemetry.items():
             shutil.copyfile(original, stack.enter_context(atomic_output(copy, overwrite=settings.overwrite)))
-        sinks = [stack.enter_context(_open_sink(path, source, settings)) for path in outputs]
-        if not outputs:
-            preview = stack.enter_context(closing(Preview()))
-            progress.tell(f"The picture is at {preview.url}  Press Ctrl-C to stop.")
-            sinks.append(preview)
+        outputs = Outputs(targets or default_targets(), source, settings, stack)
+        treatment = Treatment(enhancer, settings, source.live)
+        pipeline = (LivePipeline if source.live else Pipeline)(source, treatment, outputs.opened)
+        outputs.connect(pipeline)
         progress.begin(source.name, min(filter(None, (settings.frames, source.frame_count)), default=None))
-        pipeline = Pipeline(source, enhance, sinks, step.prepare)
         try:
-            pipeline.run(settings.frames, lambda: progress.advance(pipeline.ages[-1] if pipeline.ages else None))
+            pipeline.run(settings.frames, lambda: progress.advance(pipeline.ages.latest))
         except KeyboardInterrupt:
-            if clip or not pipeline.summary.frames:
+            if clip or not (pipeline.summary.frames or source.live):
                 raise
         summary = pipeline.summary
-        summary.estimates = step.estimates or 0
-        summary.outputs += [*outputs, *telemetry]
-        summary.notes += source.notes
-        for writer in sinks:
-            if isinstance(writer, VideoWriter):
-                writer.finish(whole=summary.frames != settings.frames)
-                summary.notes += writer.notes
+        summary.notes += [*source.notes, *treatment.failures]
+        outputs.finish(summary, whole=summary.frames != settings.frames)
+    summary.outputs += [path for path in (*files, *telemetry) if path.exists() and summary.frames]
     return summary
-
-
-@contextmanager
-def _open_sink(path: Path, source: Source, settings: Settings) -> Iterator[Sink]:
-    clip = source if isinstance(source, VideoReader) else None
-    if stills.is_still(path) and settings.frames != 1:
-        raise InputError(f"{path}: a picture holds one frame; pass --frames 1, or end the name with .mp4")
-    with atomic_output(path, overwrite=settings.overwrite) as partial:
-        if stills.is_still(path):
-            yield _Snapshot(partial, path, clip.display_matrix if clip else None)
-        else:
-            with closing(VideoWriter(partial, path, source, settings.encoding)) as writer:
-                yield writer
 
 
 def _telemetry_copies(clip: Path, outputs: Sequence[Path]) -> dict[Path, Path]:

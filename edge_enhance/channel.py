@@ -16,14 +16,14 @@ class Channel(Generic[Item]):
         self._capacity, self._lossy = capacity, lossy
         self._frames: deque[Item] = deque()
         self._changed = threading.Condition()
-        self._closed = False
+        self.closed = False
         self.dropped = 0
 
     def send(self, frame: Item) -> bool:
         """False once the channel is closed."""
         with self._changed:
-            self._changed.wait_for(lambda: self._lossy or self._closed or len(self._frames) < self._capacity)
-            if self._closed:
+            self._changed.wait_for(lambda: self._lossy or self.closed or len(self._frames) < self._capacity)
+            if self.closed:
                 return False
             if len(self._frames) == self._capacity:
                 self._frames.popleft()
@@ -35,15 +35,18 @@ class Channel(Generic[Item]):
     def close(self, discard: bool = False) -> None:
         """The receiver still gets what is waiting, unless that is discarded."""
         with self._changed:
-            self._closed = True
+            self.closed = True
             if discard:
                 self._frames.clear()
             self._changed.notify_all()
 
+    def __len__(self) -> int:
+        return len(self._frames)
+
     def __iter__(self) -> Iterator[Item]:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._frames or self._closed)
+                self._changed.wait_for(lambda: self._frames or self.closed)
                 if not self._frames:
                     return
                 frame = self._frames.popleft()

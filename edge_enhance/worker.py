@@ -1,20 +1,21 @@
 """A fresh process that runs functions on request.
 
 Memory can be measured only in one. Low-priority work needs one too: as a thread, it could hold the interpreter lock
-while it waits for a core, and stall the picture.
+while it waits for a core, and stall the picture. So could PyAV 12, while it waits for an RTSP server.
 """
 
 from __future__ import annotations
 
 import os
 import pickle
+import select
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Callable
 
-from ..errors import EnhanceError, reason
+from .errors import EnhanceError, reason
 
 _START = "import os, sys; os.nice({}); sys.path[:] = sys.argv[1:]; from {} import serve; serve()"
 _LOWEST_PRIORITY = 19
@@ -32,13 +33,15 @@ class Worker:
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
         )
 
-    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def call(self, function: Callable[..., Any], *arguments: Any, timeout: float | None = None) -> Any:
+        """After a `TimeoutError` the worker is good only for closing."""
         try:
             pickle.dump((function, arguments), self._process.stdin, 5)
             self._process.stdin.flush()
-            result = pickle.load(self._process.stdout)
+            answered = timeout is None or select.select([self._process.stdout], [], [], timeout)[0]
+            result = pickle.load(self._process.stdout) if answered else TimeoutError("no answer")
         except (OSError, EOFError, ValueError, pickle.UnpicklingError) as error:
-            raise WorkerDiedError("a measuring process ended early; close other programs to free memory") from error
+            raise WorkerDiedError("a helper process ended early; close other programs to free memory") from error
         if isinstance(result, Exception):
             raise result
         return result
@@ -64,6 +67,6 @@ def serve() -> None:
             except (EnhanceError, MemoryError) as error:
                 result = MemoryError() if isinstance(error, MemoryError) else error
             except Exception as error:
-                result = EnhanceError(f"a measuring process failed ({reason(error)}); run edge-enhance doctor")
+                result = EnhanceError(f"a helper process failed ({reason(error)}); run edge-enhance doctor")
             pickle.dump(result, answers)
             answers.flush()
