@@ -63,7 +63,8 @@ class Preview:
         if shot is None:
             return None
         pixels = _small_rgb(shot.frame)
-        if split > 0 and shot.before is not None and shot.before.width == shot.frame.width:
+        is_split = split > 0 and not self.pipeline.treatment.is_raw  # It would cover the mark.
+        if is_split and shot.before is not None and shot.before.width == shot.frame.width:
             edge = round(split * pixels.shape[1])
             pixels[:, :edge], pixels[:, edge : edge + 2] = _small_rgb(shot.before)[:, :edge], 255
         file = io.BytesIO()

@@ -27,7 +27,7 @@ class Treatment:
         self.failure: str | None = None
         """Why the enhancer is out of use just now."""
         self.failures: list[str] = []
-        self.raw_frames = 0
+        self.raw_frames, self.is_raw = 0, False
         self._enhancer, self._settings, self._live = enhancer, settings, live
         self._step = enhancer.stream(denoise=settings.denoise, live=live)
         self._pause = self._failed_at = 0.0
@@ -54,12 +54,12 @@ class Treatment:
 
     def raw(self, frame: Frame, why: str) -> Frame:
         """Any thread may call this."""
-        self.raw_frames += 1
+        self.raw_frames, self.is_raw = self.raw_frames + 1, True
         return self._beside(frame, marked(frame, f"RAW: {why}"))
 
     def _enhanced(self, frame: Frame) -> Frame:
         self._enhancer.strength = self.strength
-        enhanced = self._step(frame)
+        enhanced, self.is_raw = self._step(frame), False
         if self.failure:
             self.failure = None
             log.warning("The enhancer works again.")

@@ -1,5 +1,7 @@
 """What `run` in this folder does inside its virtual machine, where /dev/video0 is the kernel's test camera."""
 
+import math
+import re
 import subprocess
 import time
 
@@ -24,7 +26,13 @@ def goes_on(run):
 
 
 with Run("--camera", 0, "--strength", 0, "--no-eei", "-o", "preview") as run:
-    print(run.says(r"Reading /dev/video0 \(1280x720 nv12 at 30 fps\)")[0])
+    granted = run.says(r"Reading /dev/video0 \((\d+x\d+) nv12 at (\d+) fps\)")
+    print(granted[0])
+
+listing = subprocess.check_output(["v4l2-ctl", "--list-formats-ext"], text=True).split("'NV12'")[1].split("[")[0]
+sizes = re.findall(r"Size: Discrete (\S+)((?:\s+Interval.*)+)", listing)
+smooth = [size for size, rates in sizes if max(map(float, re.findall(r"([\d.]+) fps", rates))) >= 24]
+assert granted[1] == max(smooth, key=lambda size: math.prod(map(int, size.split("x")))), listing
 
 with Run(*SMALL, "-o", "preview", "-o", "/run/flight.mkv") as run:
     print(run.says(r"Reading /dev/video0 \(320x180 nv12 at 5 fps\)")[0])
