@@ -20,11 +20,12 @@ from .backends.frames import as_frame, format_of, host_frames, is_on_gpu
 from .backends.passes import CpuPasses, Passes
 from .errors import InputError
 from .frame import Frame
+from .kernels.following import at_strength
 from .kernels.night import night_strength
 from .kernels.pixels import NO_MEMORY
 from .kernels.threads import usable_cores
 from .kernels.water import water_strength
-from .temporal.grid import IDENTITY, SteadyGrid, at_strength
+from .temporal.grid import IDENTITY, SteadyGrid
 from .temporal.state import StreamState
 from .weights import load_weights
 
@@ -191,7 +192,7 @@ class Enhancer:
         thumbnail = thumbnail if state is None else state.steady_thumbnail(thumbnail)
         strength = self._strength(thumbnail)
         if state is not None and self.strength == "auto":
-            strength = state.exposure.steady_strength(strength)
+            strength = state.steady_strength(strength)
         if not strength:
             passes.copy()
             return
@@ -264,8 +265,10 @@ class Enhancer:
     def _transform(self, thumbnail: np.ndarray, strength: float) -> np.ndarray:
         transform = self._estimate(thumbnail)
         if self.contract.output != "curve":
-            return at_strength(transform, strength)
-        transform *= np.float32(strength)
+            transform = np.ascontiguousarray(transform)
+            at_strength(transform, strength, transform)
+        else:
+            transform *= np.float32(strength)
         return transform
 
     def _cell(self, passes: Passes) -> int:
@@ -316,10 +319,12 @@ class Stream:
         if format in self._prepared or self._enhancer.strength == 0 or self._enhancer._full_size is not None:
             return
         full, flat = copy.copy(self._enhancer), Frame.empty(2, 2, format)
-        full.strength, state = 1, StreamState(self._denoise, SteadyGrid(live=False, slow=True))
+        state = StreamState(self._denoise, SteadyGrid(live=False, slow=True))
         for plane in flat.planes:
             plane.fill(128)
-        for _ in range(2):
+        strengths: tuple[float | str, ...] = (1, 1, "auto")
+        for strength in strengths:
+            full.strength = strength
             full._call(flat, None, state, None)
         self._prepared.add(format)
 

@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image
 
 from edge_enhance import Frame
+from edge_enhance.kernels.exposure import EXPOSURE
 from edge_enhance.formats import find_format
 
 
@@ -42,3 +43,15 @@ def random_frame(name, width, height, seed=0, **tags):
             )
         planes.append((values * (2**layout.bits - 1)).round().astype(layout.dtype) << layout.shift)
     return Frame(planes, name, **tags)
+
+
+def unchanged_exposure(is_same_scene=True):
+    """A stream's exposure, one frame after the last."""
+    state = np.zeros(1, EXPOSURE)
+    state["is_same_scene"], state["frames_since_history"], state["gains"], state["seconds"] = (
+        is_same_scene,
+        1,
+        1,
+        1 / 30,
+    )
+    return state

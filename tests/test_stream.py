@@ -9,7 +9,7 @@ import pytest
 import reference
 from hypothesis import given
 from hypothesis import strategies as st
-from scenes import day, night, random_frame
+from scenes import day, night, random_frame, unchanged_exposure
 
 from edge_enhance import Enhancer, Frame, InputError, metrics
 from edge_enhance.backends.passes import CpuPasses
@@ -50,7 +50,7 @@ def test_the_denoising_kernel_matches_the_reference():
     each = [CpuPasses(Frame(picture, "rgb"), Frame(result, "rgb"), 1) for picture in frames]
     history, past, amount = History(each[0]), 0, -0.2
     for index, (picture, passes) in enumerate(zip(frames, each)):
-        blend = history.blend(passes, np.ones(3) if index else None)
+        blend = history.blend(passes, unchanged_exposure(index > 0))
         passes.apply(np.full((3, 16, 50), amount, "f4"), 4, Memory((np.float32(0.1),) * 3, (history.store, blend)))
         past = reference.denoise(past, picture.astype(float), blend)
         expected = past / 255 * 1.1

@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 from clips import read_clip
 from onnx_models import write_mixer
-from scenes import day, water
+from scenes import day, unchanged_exposure, water
 from test_stream import check_figures as check_video_figures
 
 from edge_enhance import Enhancer, InputError, metrics
+from edge_enhance.media.scenery import reef
 from edge_enhance.media.stills import find_stills, read_rgb
 from edge_enhance.temporal.grid import IDENTITY, SteadyGrid
 
@@ -75,6 +76,10 @@ def test_video_quality_on_real_pictures_and_the_reef_clip(enhance, data):
     assert VIDEO["flicker_ratio"](enhance, VIDEO["clip_frames"](data / "video/underwater_reef.mp4")[:120]) <= 1
 
 
+def test_video_quality_on_the_painted_reef():
+    check_video_figures(VIDEO["measure"](Enhancer("recad-lite"), np.asarray(reef(np.random.default_rng(0)))))
+
+
 def test_key_frames_are_few_repeatable_and_also_at_cuts(tmp_path):
     frames = VIDEO["filmed"]([water().astype(np.float32)] * 20 + [water(seed=1)[::-1].astype(np.float32)] * 2)
     for enhance in (Enhancer("recad"), Enhancer(write_mixer(tmp_path / "m.onnx"))):
@@ -100,7 +105,8 @@ class GatedEstimator:
         self.grid._job.result()
 
     def offset(self, picture):
-        grid = self.grid.follow(picture.transpose(2, 0, 1) / np.float32(255), 1, np.ones(3), 1 / 30, self)
+        thumbnail = np.ascontiguousarray(picture.transpose(2, 0, 1) / np.float32(255))
+        grid = self.grid.follow(thumbnail, 1.0, unchanged_exposure(), self)
         return None if grid is None else float(grid[3].mean())
 
 

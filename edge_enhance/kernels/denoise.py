@@ -25,6 +25,9 @@ _NEED_PER_GAIN = float32(1 / 0.8)  # A grid mixes colours, so their noise adds u
 _COHERENT = (float32(2.0), float32(7.0))
 _ENERGY = (float32(1.3), float32(2.2))
 _SAMPLED_ROWS, _SAMPLED_COLUMNS = 24, 384
+_STRETCH = 32
+"""Columns sampled side by side. It is the same on every processor, and so is the result."""
+SAMPLING_FLOATS = 3 * BLOCK_WIDTH
 
 
 class Blend(NamedTuple):
@@ -110,30 +113,41 @@ def denoise_block(source: Any, history: Any, blend: Any, x: int, y: int, block: 
     return first, second, third
 
 
-def sampled_boxes(width: int, height: int) -> tuple[int, int, np.ndarray]:
-    """The rows and columns from one sampled block to the next, and the left edge of each box in a row of them."""
-    row_step = 2 * max(1, height // (2 * _SAMPLED_ROWS))
-    column_step = BLOCK_WIDTH * max(1, width // _SAMPLED_COLUMNS)
-    return row_step, column_step, np.add.outer(np.arange(0, width, column_step), np.arange(0, BLOCK_WIDTH, BOX_WIDTH))
+@inline
+def sample_steps(width: int, height: int) -> Any:
+    """The rows and columns from one sampled stretch to the next, and how many boxes that makes."""
+    row_step, column_step = 2 * max(1, height // (2 * _SAMPLED_ROWS)), _STRETCH * max(1, width // _SAMPLED_COLUMNS)
+    whole, rest = width // column_step, min(width % column_step, _STRETCH)
+    return row_step, column_step, -(-height // row_step) * -(-(whole * _STRETCH + rest) // BOX_WIDTH)
+
+
+def sampled_boxes(width: int, height: int) -> tuple[int, np.ndarray]:
+    """The rows from one row of sampled boxes to the next, and the left edge of each box in it."""
+    row_step, column_step, _ = sample_steps(width, height)
+    lefts = np.add.outer(np.arange(0, width, column_step), np.arange(0, _STRETCH, BOX_WIDTH))
+    return row_step, lefts[lefts < width]
 
 
 def sample_measures(source: Surface, history: Surface, blend: Blend) -> np.ndarray:
     """For boxes all over the frame: both measures against the history, and the energy between a box's two rows."""
-    row_step, column_step, lefts = sampled_boxes(source.width, source.height)
-    samples = np.empty((-(-source.height // row_step), len(lefts), 3, BLOCK_WIDTH), np.float32)
-    _sample(source, history, blend, row_step, column_step, samples.reshape(-1))
-    return samples[..., ::BOX_WIDTH].transpose(2, 0, 1, 3)[:, :, lefts < source.width].reshape(3, -1)
+    samples = np.empty((3, sample_steps(source.width, source.height)[2]), np.float32)
+    take_samples(source, history, blend, np.empty(SAMPLING_FLOATS, np.float32), samples)
+    return samples
 
 
 @kernel
-def _sample(source: Any, history: Any, blend: Any, row_step: int, column_step: int, samples: Any) -> None:
-    at = 0
+def take_samples(source: Any, history: Any, blend: Any, lanes: Any, samples: Any) -> None:
+    (row_step, column_step, _), at = sample_steps(source.width, source.height), 0
     for y in range(0, source.height, row_step):
-        for x in range(0, source.width, column_step):
-            block = read_block(source, x, y)
-            coherent, energy = _measures(source, differences(blend, read_block(history, x, y), block))
-            upper, lower = halves(brightness(source, block))
-            store(samples, (0, LANES), at, coherent, 0)
-            store(samples, (0, LANES), at + BLOCK_WIDTH, energy, 0)
-            store(samples, (0, LANES), at + 2 * BLOCK_WIDTH, group_sums((upper - lower) * (upper - lower)), 0)
-            at += 3 * BLOCK_WIDTH
+        for left in range(0, source.width, column_step):
+            for x in range(left, min(left + _STRETCH, source.width), BLOCK_WIDTH):
+                block = read_block(source, x, y)
+                coherent, energy = _measures(source, differences(blend, read_block(history, x, y), block))
+                upper, lower = halves(brightness(source, block))
+                store(lanes, (0, LANES), 0, coherent, 0)
+                store(lanes, (0, LANES), BLOCK_WIDTH, energy, 0)
+                store(lanes, (0, LANES), 2 * BLOCK_WIDTH, group_sums((upper - lower) * (upper - lower)), 0)
+                for lane in range(0, min(BLOCK_WIDTH, source.width - x), BOX_WIDTH):
+                    for measure in range(3):
+                        samples[measure, at] = lanes[measure * BLOCK_WIDTH + lane]
+                    at += 1

@@ -1,72 +1,54 @@
-"""One stream's memory."""
+"""One stream's memory. What is done with it is in the kernels, which the C library runs too."""
 
 from __future__ import annotations
 
 import math
-from typing import Callable
 
 import numpy as np
 
 from ..backends.passes import Passes
 from ..errors import InputError
 from ..kernels.denoise import Blend
+from ..kernels.exposure import EXPOSURE, advance_clock, exposure_changes, observe, steady_strength
 from ..kernels.pixels import Memory
-from .exposure import Exposure
-from .grid import SteadyGrid
+from .grid import Estimate, SteadyGrid
 from .history import History
-
-_USUAL_SECONDS = 1 / 30
-_FULL_STEADYING_STRENGTH = 0.1
-_LARGEST_CHANGE = np.float32(0.33)
 
 
 class StreamState:
     def __init__(self, denoise: bool, grid: SteadyGrid) -> None:
         self._denoise, self._grid = denoise, grid
         self._kind: tuple[object, ...] = ()
-        self._time = 0.0
-        self._seconds = 0.0
-        self.exposure = Exposure()
+        self._exposure = np.zeros(1, EXPOSURE)
         self._history: History | None = None
-        self._frames_since_history = 0
 
     def advance(self, passes: Passes, timestamp: float | None) -> None:
         if timestamp is not None and not math.isfinite(timestamp):
             raise InputError(f"the timestamp cannot be {timestamp}; give seconds, or None")
-        time = self._time + _USUAL_SECONDS if timestamp is None else float(timestamp)
-        self._seconds, self._time = time - self._time, time
         frame = passes.source
         kind = (frame.width, frame.height, frame.format, frame.matrix, frame.full_range)
+        advance_clock(self._exposure, math.nan if timestamp is None else float(timestamp), kind != self._kind)
         if kind != self._kind:
-            self._kind, self.exposure, self._history = kind, Exposure(), History(passes) if self._denoise else None
-        self._frames_since_history += 1
+            self._kind, self._history = kind, History(passes) if self._denoise else None
 
     def steady_thumbnail(self, thumbnail: np.ndarray) -> np.ndarray:
         """For a curve model: the thumbnail as it would be at the steady exposure."""
-        self.exposure.observe(thumbnail, self._seconds)
-        thumbnail *= np.exp(self.exposure.lag, dtype=np.float32)[:, None, None]
-        return np.minimum(thumbnail, 1, out=thumbnail)
+        observe(self._exposure, thumbnail, True)
+        return thumbnail
 
-    def steady_grid(
-        self, thumbnail: np.ndarray, strength: float, estimate: Callable[[np.ndarray], np.ndarray]
-    ) -> np.ndarray | None:
-        self.exposure.observe(thumbnail, self._seconds)
-        return self._grid.follow(thumbnail, strength, self.exposure.step, self._seconds, estimate)
+    def steady_strength(self, wanted: float) -> float:
+        return steady_strength(self._exposure, wanted)
+
+    def steady_grid(self, thumbnail: np.ndarray, strength: float, estimate: Estimate) -> np.ndarray | None:
+        observe(self._exposure, thumbnail, False)
+        return self._grid.follow(thumbnail, strength, self._exposure, estimate)
 
     def curve_memory(self, passes: Passes, strength: float) -> Memory:
-        # Steadying fades with the strength, so that dusk passes into untouched daylight.
-        changes = np.expm1(self.exposure.lag * min(1.0, strength / _FULL_STEADYING_STRENGTH), dtype=np.float32)
-        return Memory(tuple(changes.clip(-_LARGEST_CHANGE, _LARGEST_CHANGE)), self._past(passes))
+        return Memory(tuple(map(np.float32, exposure_changes(self._exposure, strength))), self._past(passes, 1.0))
 
     def grid_memory(self, passes: Passes) -> Memory:
-        # Denoising fades with the strength, so that water passes into untouched air.
-        past = self._past(passes)
-        return Memory(
-            past=past and (past[0], past[1]._replace(kept=past[1].kept * np.float32(self._grid.strength**0.25)))
-        )
+        return Memory(past=self._past(passes, self._grid.strength))
 
-    def _past(self, passes: Passes) -> tuple[object, Blend] | None:
-        """For the kernel that enhances this frame, which also brings the history up to date."""
-        step = self.exposure.step if self._frames_since_history == 1 else None
-        self._frames_since_history = 0
-        return None if self._history is None else (self._history.store, self._history.blend(passes, step))
+    def _past(self, passes: Passes, strength: float) -> tuple[object, Blend] | None:
+        history = self._history
+        return None if history is None else (history.store, history.blend(passes, self._exposure, strength))

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scenes import day, night, random_frame, water
+from scenes import day, night, random_frame, water, unchanged_exposure
 
 from edge_enhance import Enhancer, Frame, InputError
 from edge_enhance.backends.passes import CpuPasses
@@ -54,7 +54,7 @@ def test_denoising_matches_the_cpu(name, channels, sizes):
             results = frame.empty_like(), frame.empty_like()
             both = GpuPasses(frame, results[0], False), CpuPasses(frame, results[1], 1)
             histories = histories or [History(one) for one in both]
-            blends = [past.blend(one, np.ones(3) if index else None) for one, past in zip(both, histories)]
+            blends = [past.blend(one, unchanged_exposure(index > 0)) for one, past in zip(both, histories)]
             assert blends[0][3:] == pytest.approx(blends[1][3:], rel=0.05)
             assert bool(blends[0].kept) == bool(index)
             for one, past in zip(both, histories):

@@ -92,8 +92,8 @@ class GpuPasses:
         return cuda.to_device(np.zeros(packed_planes(*size)[-1][0], layout.dtype)), packed_placing(*size)
 
     def sample(self, history: Any, blend: Blend) -> np.ndarray:
-        row_step, _, lefts = sampled_boxes(self.source.width, self.source.height)
-        lefts, rows = lefts[lefts < self.source.width], -(-self.source.height // row_step)
+        row_step, lefts = sampled_boxes(self.source.width, self.source.height)
+        rows = -(-self.source.height // row_step)
         result, on_device = self._space.buffer("samples", 3 * rows * len(lefts)), self._space.put("lefts", lefts)
         launch = apply.sample[rows, len(lefts), self._stream]
         launch(self._image, history, self._traits, blend, row_step, on_device, result.device)
