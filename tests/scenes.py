@@ -4,8 +4,8 @@ import numpy as np
 from PIL import Image
 
 from edge_enhance import Frame
-from edge_enhance.kernels.exposure import EXPOSURE
 from edge_enhance.formats import find_format
+from edge_enhance.kernels.exposure import EXPOSURE
 
 
 def texture(width, height, seed=0):

@@ -61,4 +61,4 @@ class NativeGrid(_Native):
         self.packed = lite.pack_weights(weights.tensors)
 
     def estimate(self, thumbnail: np.ndarray, threads: int) -> np.ndarray:
-        return lite.estimate_grid(thumbnail, self.packed)
+        return lite.estimate_grid(thumbnail, self.packed, threads)

@@ -30,6 +30,16 @@ class Precision(str, Enum):
     fp32 = "fp32"
 
 
+class Format(str, Enum):
+    onnx = "onnx"
+    c = "c"
+
+
+class Target(str, Enum):
+    x86_64 = "x86_64"
+    aarch64 = "aarch64"
+
+
 class Runtime(str, Enum):
     tensorrt = "tensorrt"
     onnxruntime = "onnxruntime"

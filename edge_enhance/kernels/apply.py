@@ -27,13 +27,19 @@ def apply_transform(
 
     `cell` is a multiple of 4, so that no block lies across a row of centres. `target` may be `source`.
     """
-    pitch = (((source.width + 3 * cell) // BLOCK_WIDTH + 3) * BLOCK_WIDTH // 16 | 1) * 16
-    threads = thread_count(threads, source.width * source.height)
-    call = (threads, (1 + 2 * len(transform)) * pitch, source, target, transform, cell, pitch)
+    threads, floats, pitch = plan_applying(source.width, source.height, cell, len(transform), threads)
+    call = (threads, floats, source, target, transform, cell, pitch)
     if len(transform) == GRID_CHANNELS:
-        run_shared(_apply_grid, *call, memory.past)
+        run_shared(apply_grid, *call, memory.past)
     else:
-        run_shared(_apply_curve, *call, *memory)
+        run_shared(apply_curve, *call, *memory)
+
+
+@inline
+def plan_applying(width: int, height: int, cell: int, channels: int, threads: int) -> Any:
+    """The threads worth waking, each one's scratch, and the pitch of the rows in it."""
+    pitch = (((width + 3 * cell) // BLOCK_WIDTH + 3) * BLOCK_WIDTH // 16 | 1) * 16
+    return thread_count(threads, width * height), (1 + 2 * channels) * pitch, pitch
 
 
 @routine
@@ -92,7 +98,7 @@ def _next_band(counter: Any, rows: Any, transform: Any, cell: int, pitch: int) -
 
 
 @kernel
-def _apply_curve(
+def apply_curve(
     counter: Any, rows: Any, source: Any, target: Any, curve_map: Any, cell: int, pitch: int, exposure: Any, past: Any
 ) -> None:
     while True:
@@ -106,7 +112,7 @@ def _apply_curve(
 
 
 @kernel
-def _apply_grid(counter: Any, rows: Any, source: Any, target: Any, grid: Any, cell: int, pitch: int, past: Any) -> None:
+def apply_grid(counter: Any, rows: Any, source: Any, target: Any, grid: Any, cell: int, pitch: int, past: Any) -> None:
     while True:
         top, start = _next_band(counter, rows, grid, cell, pitch)
         if top >= source.height:

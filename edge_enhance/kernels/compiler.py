@@ -24,11 +24,11 @@ from ..files import cache_root
 log = logging.getLogger(__name__)
 
 # Kernels never allocate, so they need no reference counts. None of them divides by zero.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
 
-inline = register_jitable(forceinline=True, **_OPTIONS)
+inline = register_jitable(forceinline=True, **OPTIONS)
 """Marks a helper that becomes part of its caller. It stays callable as plain Python."""
-routine = register_jitable(**_OPTIONS)
+routine = register_jitable(**OPTIONS)
 """Marks a helper that is large enough to be called."""
 
 
@@ -85,6 +85,6 @@ def _announce() -> None:
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Marks an entry point. It releases the interpreter lock, and is compiled once for each pixel format it meets."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
     dispatcher._cache = KernelCache(lambda: FunctionCache(function))
     return dispatcher

@@ -16,13 +16,14 @@ from . import constants
 from .arithmetic import ONE, ZERO
 from .compiler import inline, kernel, routine
 from .constants import LITE_CELLS, LITE_STEM, LITE_SUMMARY, LITE_WIDTH
-from .threads import run_shared
+from .threads import claim, run_shared
 from .vector import LANES, load, outer, store, twice
 
 _CHUNK = 2 * LANES
 """Output channels computed at once, for four pixels."""
 _HEAD = 32
-"""The twelve outputs are padded to whole chunks."""
+"""Weights are packed in groups of this many outputs, on every processor. The twelve last are padded to one."""
+_BUFFERS = 8
 _POOLED = 6 + 2 * (LITE_STEM + LITE_WIDTH)
 _LAYERS = {
     "stem": (LITE_STEM, 6, 3),
@@ -37,6 +38,7 @@ _LAYERS = {
 }
 _SHAPES = tuple((max(outputs, _HEAD), inputs, side) for outputs, inputs, side in _LAYERS.values())
 _STARTS = (0, *accumulate(outputs * (1 + inputs * side**2) for outputs, inputs, side in _SHAPES))
+MEMBER_FLOATS = _STARTS[-1]
 _STEM, _DOWN, _LOCAL, _SUMMARY, _DEEPER, _STEER, _EVERYWHERE, _MIX, _HERE = range(len(_LAYERS))
 _SLACK = 12 * LITE_SUMMARY
 """Room for a single pixel with its border, and for the three past a row's end that are computed with its last."""
@@ -59,24 +61,37 @@ def member_count(tensors: Mapping[str, np.ndarray]) -> int:
 
 
 def pack_weights(tensors: Mapping[str, np.ndarray]) -> np.ndarray:
-    """A row for each member. For each layer and chunk of outputs: the biases, then the weights as inputs lie."""
+    """A row for each member. For each layer and group of outputs: the biases, then the weights as inputs lie."""
     packed, members = [], member_count(tensors)
     for member, (name, (outputs, _, _)) in product(range(members), zip(_LAYERS, _SHAPES)):
         weight, bias = tensors[f"{member}.{name}.weight"], tensors[f"{member}.{name}.bias"]
         table = np.vstack([bias, weight.transpose(2, 3, 1, 0).reshape(-1, len(bias))])
-        chunks = np.hsplit(np.pad(table, ((0, 0), (0, outputs - len(bias)))), outputs // _CHUNK)
+        chunks = np.hsplit(np.pad(table, ((0, 0), (0, outputs - len(bias)))), outputs // _HEAD)
         packed += [chunk.ravel() for chunk in chunks]
     return np.concatenate(packed).astype(np.float32).reshape(members, -1)
 
 
-def estimate_grid(thumbnail: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def estimate_grid(thumbnail: np.ndarray, weights: np.ndarray, threads: int) -> np.ndarray:
     _, rows, columns = thumbnail.shape
     grids = np.empty((len(weights), 12, -(-rows // LITE_CELLS), -(-columns // LITE_CELLS)), np.float32)
-    # Each of the kernel's eight buffers is as large as the largest needs.
-    size = (rows // 2 + 3) * (columns // 2 + 3) * LITE_WIDTH + _SLACK
-    for member, grid in zip(weights, grids):
-        run_shared(_estimate, 1, 8 * size, thumbnail, member, size, grid)
-    return grids.mean(0)
+    run_shared(estimate_members, min(threads, len(weights)), scratch_floats(rows, columns), thumbnail, weights, grids)
+    average(grids, grids[0])
+    return grids[0]
+
+
+@kernel
+def average(grids: Any, result: Any) -> None:
+    for at in range(result.size):
+        total = ZERO
+        for member in range(len(grids)):
+            total += grids[member].flat[at]
+        result.flat[at] = total / float32(len(grids))
+
+
+@inline
+def scratch_floats(rows: int, columns: int) -> int:
+    """Each of the kernel's buffers is as large as the largest needs."""
+    return _BUFFERS * ((rows // 2 + 3) * (columns // 2 + 3) * LITE_WIDTH + _SLACK)
 
 
 @inline
@@ -103,14 +118,14 @@ def _layer(
     rows, columns = (size[0] + stride - 1) // stride, (size[1] + stride - 1) // stride
     step, run = stride * inputs, side * inputs
     for chunk in range(0, outputs, _CHUNK):
-        biases = _STARTS[layer] + chunk * (1 + side * run)
+        biases = _STARTS[layer] + chunk // _HEAD * _HEAD * (1 + side * run) + chunk % _HEAD
         for y in range(rows):
             for x in range(0, columns, 4):
                 sums, at = twice(twice(load(weights, (0, LANES), biases))), biases
                 for line in range(side):
                     first = _pixel(source, y * stride + line - side // 2, x * stride - side // 2, size[1], inputs)
                     for tap in range(first, first + run):
-                        at += _CHUNK
+                        at += _HEAD
                         sums = sums + outer(scratch, (0, step, 2 * step, 3 * step), tap, load(weights, (0, LANES), at))
                 place = _pixel(target, y, x, columns, outputs) + chunk
                 # What lands past the row's end is overwritten by the next row or by the border.
@@ -166,7 +181,17 @@ def _write_row(grid: Any, y: int, x: int, colour: int, changes: Any, colours: An
 
 
 @kernel
-def _estimate(_counter: Any, scratch: Any, thumbnail: Any, weights: Any, size: int, grid: Any) -> None:
+def estimate_members(counter: Any, scratch: Any, thumbnail: Any, weights: Any, grids: Any) -> None:
+    while True:
+        member = claim(counter)
+        if member >= len(weights):
+            return
+        _estimate(scratch, thumbnail, weights[member], grids[member])
+
+
+@routine
+def _estimate(scratch: Any, thumbnail: Any, weights: Any, grid: Any) -> None:
+    size = scratch_floats(thumbnail.shape[1], thumbnail.shape[2]) // _BUFFERS
     inputs, stem, down, local, pooled, summary, steer, everywhere = (
         0, size, 2 * size, 3 * size, 4 * size, 5 * size, 6 * size, 7 * size
     )  # fmt: skip

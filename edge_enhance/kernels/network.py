@@ -31,11 +31,17 @@ def run_network(
     source: Surface, target: Surface, weights: np.ndarray, strength: float, threads: int, memory: Memory
 ) -> None:
     """Enhance `source` into `target`, which must not overlap it. A target of floats gets the map itself."""
-    threads = thread_count(threads, source.width * source.height * _COST_IN_PASSES)
+    threads, tall = plan_tiles(source.width, source.height, threads)
+    run_shared(run_tiles, threads, SCRATCH_FLOATS, source, target, weights, np.float32(strength), tall, *memory)
+
+
+@inline
+def plan_tiles(width: int, height: int, threads: int) -> Any:
+    """The threads worth waking, and a tile's height."""
+    threads = thread_count(threads, width * height * _COST_IN_PASSES)
     # Each tile repeats 14 rows, so make them tall, in a number that the threads can share evenly.
-    bands = threads * -(-source.height // (_TALLEST_TILE * threads))
-    tile_height = 2 * -(-source.height // (2 * bands))
-    run_shared(_run_tiles, threads, SCRATCH_FLOATS, source, target, weights, np.float32(strength), tile_height, *memory)
+    bands = threads * -(-height // (_TALLEST_TILE * threads))
+    return threads, 2 * -(-height // (2 * bands))
 
 
 @inline
@@ -83,7 +89,7 @@ def _write_rows(
 
 
 @kernel
-def _run_tiles(
+def run_tiles(
     counter: Any,
     scratch: Any,
     source: Any,

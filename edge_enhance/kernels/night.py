@@ -34,7 +34,7 @@ LUMA_SHARES = (float32(0.299 * 255), float32(0.587 * 255), float32(0.114 * 255))
 
 def night_strength(thumbnail: np.ndarray) -> float:
     """From 0 for daylight to 1 for an unlit scene. `thumbnail` is 3 x rows x columns of float32 RGB in 0..1."""
-    return float(night_formula(*_measure(thumbnail.reshape(3, -1), np.empty(thumbnail[0].size, np.float32))))
+    return float(measure_night(thumbnail.reshape(3, -1), np.empty(thumbnail[0].size, np.float32)))
 
 
 @inline
@@ -86,8 +86,8 @@ def _structure(luma: Any) -> Any:
 
 
 @kernel
-def _measure(rgb: Any, luma: Any) -> Any:
+def measure_night(rgb: Any, luma: Any) -> Any:
     for index in range(len(luma)):
         luma[index] = rgb[0, index] * LUMA_SHARES[0] + rgb[1, index] * LUMA_SHARES[1] + rgb[2, index] * LUMA_SHARES[2]
     light, highlights = _band_levels(luma)
-    return light, highlights, _structure(luma)
+    return night_formula(light, highlights, _structure(luma))

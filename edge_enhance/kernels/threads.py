@@ -15,6 +15,8 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
+from .compiler import inline
+
 # A thread takes some tens of microseconds to wake, which a smaller share does not repay.
 _LEAST_PIXELS_PER_THREAD = 150_000
 _CACHE_LINE = 64
@@ -56,6 +58,7 @@ def _call(kernel: Callable[..., None], counter: np.ndarray, floats: int, argumen
     kernel(counter, scratch, *arguments)
 
 
+@inline
 def thread_count(threads: int, pixels: int) -> int:
     """How many of `threads` are worth waking for work that costs as much as one pass over `pixels`."""
     return max(1, min(threads, pixels // _LEAST_PIXELS_PER_THREAD))

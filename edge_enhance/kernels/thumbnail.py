@@ -9,7 +9,7 @@ from numpy import float32
 
 from .arithmetic import ONE, ZERO
 from .blocks import read_block, sum_blocks
-from .compiler import kernel
+from .compiler import inline, kernel
 from .pixels import to_rgb
 from .runs import BLOCK_WIDTH
 from .surface import Surface
@@ -20,14 +20,20 @@ from .vector import LANES, halves, lane_sum, load, spread, store
 def make_thumbnail(source: Surface, cell: int, threads: int) -> np.ndarray:
     """3 x rows x columns of float32. Codes are averaged first and converted after. `cell` is even."""
     thumbnail = np.empty((3, -(-source.height // cell), -(-source.width // cell)), np.float32)
-    pitch = (source.width // BLOCK_WIDTH + 2) * BLOCK_WIDTH
-    threads = thread_count(threads, source.width * source.height // 4)
-    run_shared(_shrink, threads, 3 * pitch + 2 * LANES, source, cell, pitch, thumbnail)
+    threads, floats, pitch = plan_shrinking(source.width, source.height, threads)
+    run_shared(shrink, threads, floats, source, cell, pitch, thumbnail)
     return thumbnail
 
 
+@inline
+def plan_shrinking(width: int, height: int, threads: int) -> Any:
+    """The threads worth waking, each one's scratch, and the pitch of the rows in it."""
+    pitch = (width // BLOCK_WIDTH + 2) * BLOCK_WIDTH
+    return thread_count(threads, width * height // 4), 3 * pitch + 2 * LANES, pitch
+
+
 @kernel
-def _shrink(counter: Any, sums: Any, source: Any, cell: int, pitch: int, thumbnail: Any) -> None:
+def shrink(counter: Any, sums: Any, source: Any, cell: int, pitch: int, thumbnail: Any) -> None:
     # Loading from `ones_end - n` gives n ones and then zeros, which picks n lanes.
     ones_end = 3 * pitch + LANES
     store(sums, (ones_end - LANES, ones_end), 0, spread((ONE, ZERO)), 0)

@@ -28,7 +28,7 @@ _DARK_COLOUR, _DARK_LUMA = float32(0.05), float32(5)
 
 def water_strength(thumbnail: np.ndarray) -> float:
     """From 0 in clear air to 1 under water. `thumbnail` is 3 x rows x columns of float32 RGB in 0..1."""
-    return float(_strength(thumbnail.reshape(3, -1)))
+    return float(measure_water(thumbnail.reshape(3, -1)))
 
 
 @inline
@@ -55,7 +55,7 @@ def _luma(rgb: Any, index: int) -> Any:
 
 
 @kernel
-def _strength(rgb: Any) -> Any:
+def measure_water(rgb: Any) -> Any:
     count = float32(rgb.shape[1])
     red = green = blue = mean = colours = squares = steps = ZERO
     for index in range(rgb.shape[1]):

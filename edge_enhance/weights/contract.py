@@ -6,6 +6,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 
+def cell_size(longest_side: int, width: int, height: int) -> int:
+    return 4 * -(-max(width, height) // (4 * longest_side))
+
+
 @dataclass(frozen=True)
 class ThumbnailRule:
     """How a frame shrinks for the estimator: the plain mean of square cells, from the top left corner.
@@ -17,7 +21,7 @@ class ThumbnailRule:
     longest_side: int = 256
 
     def cell(self, width: int, height: int) -> int:
-        return 4 * -(-max(width, height) // (4 * self.longest_side))
+        return cell_size(self.longest_side, width, height)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scenes import day, night, random_frame, water, unchanged_exposure
+from scenes import day, night, random_frame, unchanged_exposure, water
 
 from edge_enhance import Enhancer, Frame, InputError
 from edge_enhance.backends.passes import CpuPasses
