@@ -30,8 +30,8 @@ BARS = 16
 _SEEN_SIZE = (64, 36)
 SLOWED = """import time, edge_enhance.enhancer as module
 call = module.Stream.__call__
-def slowed(*arguments):
-    start, result = time.monotonic(), call(*arguments)
+def slowed(*arguments, **options):
+    start, result = time.monotonic(), call(*arguments, **options)
     time.sleep(max(0, start + {} - time.monotonic()))
     return result
 module.Stream.__call__ = slowed

@@ -11,10 +11,16 @@ if TYPE_CHECKING:
     from .enhancer import Enhancer
     from .frame import Frame
     from .stream.file_job import enhance_file
+    from .stream.topics import TopicEnhancer
 
 __version__ = "0.1.0"
-__all__ = ["EnhanceError", "Enhancer", "Frame", "InputError", "enhance_file"]
-_LAZY = {"Enhancer": ".enhancer", "Frame": ".frame", "enhance_file": ".stream.file_job"}
+__all__ = ["EnhanceError", "Enhancer", "Frame", "InputError", "TopicEnhancer", "enhance_file"]
+_LAZY = {
+    "TopicEnhancer": ".stream.topics",
+    "Enhancer": ".enhancer",
+    "Frame": ".frame",
+    "enhance_file": ".stream.file_job",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -27,6 +27,12 @@ def has_calibrations() -> bool:
     return any((cache_root() / CALIBRATIONS).glob("*.json"))
 
 
+def is_bag(path: Path) -> bool:
+    if path.is_dir():
+        return (path / "metadata.yaml").exists() and any(any(path.glob(kind)) for kind in ("*.mcap*", "*.db3*"))
+    return path.suffix in (".mcap", ".db3", ".bag") and path.exists()
+
+
 def check_input(path: Path) -> None:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder; check the name")

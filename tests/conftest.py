@@ -51,6 +51,15 @@ def cli(tmp_path):
 
 
 @pytest.fixture
+def only_loopback():
+    """Goes before a command whose servers are to be kept to itself."""
+    prefix = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    if not shutil.which("unshare") or subprocess.run([*prefix, "true"]).returncode:
+        pytest.skip("needs a private network namespace")
+    return prefix
+
+
+@pytest.fixture
 def browser():
     if not (shutil.which("chromium") and shutil.which("chromedriver")):
         pytest.skip("needs chromium and chromedriver")

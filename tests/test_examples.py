@@ -1,5 +1,4 @@
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +10,6 @@ from PIL import Image
 from scenes import night
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-ONLY_LOOPBACK = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
 def run(name, *arguments, prefix=(), **environment):
@@ -19,16 +17,14 @@ def run(name, *arguments, prefix=(), **environment):
     return subprocess.run(command, env={**os.environ, **environment}, capture_output=True, text=True, timeout=400)
 
 
-def test_opencv_frames(tmp_path):
+def test_detector(tmp_path):
     pytest.importorskip("cv2")
-    lines = run("opencv_frames.py", write_clip(tmp_path / "a.mp4")).stdout.splitlines()
-    assert [int(line.split()[-1]) > 60 for line in lines] == [True] * 12
+    lines = run("detector.py", write_clip(tmp_path / "a.mp4", (320, 180))).stdout.splitlines()
+    assert [int(line.split()[-2]) > int(line.split()[0]) for line in lines] == [True] * 12
 
 
-def test_ray_archive_on_a_local_cluster(tmp_path, enhancer):
+def test_ray_archive_on_a_local_cluster(tmp_path, enhancer, only_loopback):
     pytest.importorskip("ray")
-    if not shutil.which("unshare") or subprocess.run([*ONLY_LOOPBACK, "true"]).returncode:
-        pytest.skip("needs a private network namespace, to keep Ray's servers to itself")
     (tmp_path / "archive/day 1").mkdir(parents=True)
     for seed in range(4):
         Image.fromarray(night(seed=seed)).save(tmp_path / f"archive/day 1/{seed}.png")
@@ -40,7 +36,7 @@ def test_ray_archive_on_a_local_cluster(tmp_path, enhancer):
         "ray_archive.py",
         tmp_path / "archive",
         tmp_path / "results",
-        prefix=ONLY_LOOPBACK,
+        prefix=only_loopback,
         HOME=str(tmp_path),
         **private,
     )

@@ -111,10 +111,10 @@ def test_a_wrong_password_gets_one_line(tmp_path, arguments):
 
 FAILING = """import os, time, edge_enhance.enhancer as module
 call = module.Stream.__call__
-def failing(*arguments):
+def failing(*arguments, **options):
     while os.path.exists("hang"):
         time.sleep(0.01)
-    return 1 / 0 if os.path.exists("fail") else call(*arguments)
+    return 1 / 0 if os.path.exists("fail") else call(*arguments, **options)
 module.Stream.__call__ = failing
 """
 

@@ -41,6 +41,11 @@ def test_the_cuda_kernels_match_the_cpu_in_the_simulator():
     assert "26 passed, 1 skipped" in gpu_tests("test_cuda.py", simulated())
 
 
+def test_the_example_that_keeps_frames_on_the_device():
+    said = output_of(sys.executable, TESTS.parent / "examples/device_frames.py", "8", "6", environment=simulated())
+    assert int(said.split("mean level")[1].split()[0]) > 20
+
+
 @pytest.mark.parametrize("version", VERSIONS)
 def test_engines_build_and_run_on_each_tensorrt(version):
     if (sys.version_info < (3, 9)) != version.startswith("8"):

@@ -11,7 +11,7 @@ from typing import Any, Dict, List, Optional, Union
 from typer import Argument, BadParameter, Context, Exit, Option
 from typing_extensions import Annotated
 
-from ..files import atomic_output, check_outputs, has_calibrations
+from ..files import atomic_output, check_outputs, has_calibrations, is_bag
 from ..media.addresses import kind_of
 from .console import BarProgress, progress_bar, say
 from .summary import print_index, print_summary
@@ -31,7 +31,9 @@ from .values import (
 )
 
 REPORT_VERSION = 1
-_INPUT_HELP = "A picture, a video or a folder; rtsp://, rtp://, udp:// or csi://; gst:PIPELINE; or - for raw video."
+_INPUT_HELP = (
+    "A picture, a video, a folder or a ROS 2 bag; rtsp://, rtp://, udp:// or csi://; gst:PIPELINE; or - for raw video."
+)
 _OUTPUT_HELP = "A file; rtp://, udp:// or rtsp://; preview or http://HOST:PORT; window; gst:PIPELINE; or -. Repeatable."
 
 
@@ -49,6 +51,7 @@ def run(
     pixel_format: Annotated[Optional[str], _option("Input", "Of raw video, such as nv12.", metavar="NAME")] = None,
     live: Annotated[bool, _option("Input", "Drop late frames from - or gst:, as from a camera.", "--live")] = False,
     transport: Annotated[Optional[Transport], _option("Input", "For RTSP, in and out.")] = None,
+    topics: Annotated[Optional[List[str]], _option("Input", "A bag's topic to enhance.", "--topic")] = None,
     frames: Annotated[Optional[int], _option("Input", "Stop a video after N frames.", metavar="N", min=1)] = None,
     matrix: Annotated[Optional[Matrix], _option("Input", "A video's colour matrix, if its tag is wrong.")] = None,
     levels: Annotated[Optional[Range], _option("Input", "A video's range, if its tag is wrong.", "--range")] = None,
@@ -82,8 +85,9 @@ def run(
     kind = "demo" if given is None else kind_of(given)
     is_path = kind in ("file", "window", "preview") or (kind == "gst" and os.path.lexists(given or ""))
     source = Path(given) if given is not None and is_path else None
-    is_folder = source is not None and source.is_dir()
-    outputs = [_target(_with_password(context, text), is_folder) for text in named or []]
+    bag = source is not None and is_bag(source)
+    is_folder = source is not None and source.is_dir() and not bag
+    outputs = [_target(_with_password(context, text), is_folder or bag) for text in named or []]
     if (size or fps) and kind not in ("demo", "camera", "csi", "pipe"):
         raise BadParameter("--size and --fps are for cameras, raw video and the demo; other inputs keep their own")
     if pixel_format and kind != "pipe" and "-" not in outputs:
@@ -92,18 +96,20 @@ def run(
         raise BadParameter("--live is for standard input and GStreamer pipelines")
     if len({text for text in outputs if isinstance(text, str)}) < sum(isinstance(text, str) for text in outputs):
         raise BadParameter("an output is named twice; give each once")
+    if (topics and not bag) or (bag and (compare or frames)):
+        raise BadParameter("--topic is only for a bag, and --compare and --frames are not")
     if fixed and (exact or not is_folder):
         raise BadParameter("--fixed is for a folder, and does not go with --exact")
     if engine and (model or exact or device is Device.cpu):
         raise BadParameter("--engine goes with none of --model, --exact and --device cpu")
-    if is_folder and len(outputs) > 1:
-        raise BadParameter("a folder goes to one folder; give -o once")
+    if (is_folder or bag) and len(outputs) > 1:
+        raise BadParameter("a folder or a bag goes to one place; give -o once")
     mode = (parse_size(size) if size else None, parse_rate(fps) if fps else None)
     chosen_strength, bits = parse_strength(strength), parse_bitrate(bitrate) if bitrate else None
     value_range, eei_weights = parse_range(model_range), parse_weights(weights)
     files = [output for output in outputs if isinstance(output, Path)]
     if report:
-        check_outputs([report, *([] if is_folder else files)], overwrite=overwrite, source=source)
+        check_outputs([report, *([] if is_folder or bag else files)], overwrite=overwrite, source=source)
 
     # These take most of a second to import, which help and usage errors should not wait for.
     from ..deploy.engine_cache import cached_engine
@@ -138,13 +144,17 @@ def run(
         stack.enter_context(cached_engine(enhancer, say, wait=not (feed and feed.live)))
         progress: Any = BarProgress(stack.enter_context(progress_bar()))
         sampler = None
-        if not no_eei and has_calibrations():
+        if not (no_eei or bag) and has_calibrations():
             from ..stream.efficiency import Efficiency
 
             sampler = stack.enter_context(closing(Efficiency(enhancer, eei_weights)))
             settings = replace(settings, on_result=sampler.offer)
         if source is None:
             summary = enhance_video(enhancer, feed, outputs, settings, progress)
+        elif bag:
+            from ..stream.bag_job import enhance_bag
+
+            summary = enhance_bag(enhancer, source, files[0] if files else None, topics or [], settings, progress)
         elif is_folder:
             summary = enhance_folder(enhancer, source, files[0] if files else None, settings, progress, fixed)
         else:
@@ -153,7 +163,10 @@ def run(
         print_summary(
             summary, seconds, "CPU" if enhancer.device == "cpu" else f"GPU, with {enhancer.runtime},", is_folder
         )
-        index = {"eei": None, "unavailable": "it was turned off" if no_eei else "run edge-enhance calibrate first"}
+        index = {
+            "eei": None,
+            "unavailable": "it was turned off" if no_eei or bag else "run edge-enhance calibrate first",
+        }
         if sampler and summary.frames:
             progress.begin("Measuring EEI", None)
             print_index(index := sampler.report())
@@ -180,5 +193,5 @@ def _target(text: str, for_folder: bool) -> Union[Path, str]:
     if kind in ("file", "camera") or (for_folder and kind in ("window", "preview")):
         return Path(text)
     if for_folder:
-        raise BadParameter("a folder goes only to a folder; give -o its name")
+        raise BadParameter("a folder or a bag goes only to disk; give -o its name")
     return text

@@ -42,24 +42,24 @@ class Treatment:
         except Exception as error:
             self._fail(error)
 
-    def __call__(self, frame: Frame) -> Frame:
-        if self.bypass:
-            return self.raw(frame, "BYPASS")
-        if time.monotonic() >= self._failed_at + self._pause:
+    def __call__(self, frame: Frame, out: Frame | None = None) -> Frame:
+        why = "BYPASS" if self.bypass else None
+        if not why and time.monotonic() >= self._failed_at + self._pause:
             try:
-                return self._enhanced(frame)
+                return self._enhanced(frame, out)
             except Exception as error:
                 self._fail(error)
-        return self.raw(frame, "ENHANCER FAILED")
+        raw = self.raw(frame, why or "ENHANCER FAILED")
+        return raw if out is None else raw.copy_to(out)
 
     def raw(self, frame: Frame, why: str) -> Frame:
         """Any thread may call this."""
         self.raw_frames, self.is_raw = self.raw_frames + 1, True
         return self._beside(frame, marked(frame, f"RAW: {why}"))
 
-    def _enhanced(self, frame: Frame) -> Frame:
+    def _enhanced(self, frame: Frame, out: Frame | None) -> Frame:
         self._enhancer.strength = self.strength
-        enhanced, self.is_raw = self._step(frame), False
+        enhanced, self.is_raw = self._step(frame, out=out), False
         if self.failure:
             self.failure = None
             log.warning("The enhancer works again.")

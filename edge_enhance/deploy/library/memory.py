@@ -49,7 +49,7 @@ PAST, FLOATS = len(LAYOUTS), len(_ALL_LAYOUTS) - 1
 """In the tables, a format's history lies `PAST` rows after it."""
 
 
-def _plane_table(layout: PixelFormat) -> list[tuple[int, ...]]:
+def _plane_table(layout: PixelFormat) -> list[tuple[int, int, int, int]]:
     size = layout.dtype.itemsize
     planes = [(kind.wide, kind.tall, len(kind.pattern) * size, size) for kind in layout.planes]
     return planes + [(1, 1, 0, 0)] * (MAX_PLANES - len(planes))
