@@ -9,12 +9,12 @@ from numpy import float32
 
 from .arithmetic import ONE, ZERO
 from .blocks import read_block, sum_blocks
-from .compiler import inline, kernel
+from .compiler import inline, kernel, routine
 from .pixels import to_rgb
 from .runs import BLOCK_WIDTH
 from .surface import Surface
 from .threads import claim, run_shared, thread_count
-from .vector import LANES, halves, lane_sum, load, spread, store
+from .vector import LANES, halves, load, pair_sums, store
 
 
 def make_thumbnail(source: Surface, cell: int, threads: int) -> np.ndarray:
@@ -29,14 +29,11 @@ def make_thumbnail(source: Surface, cell: int, threads: int) -> np.ndarray:
 def plan_shrinking(width: int, height: int, threads: int) -> Any:
     """The threads worth waking, each one's scratch, and the pitch of the rows in it."""
     pitch = (width // BLOCK_WIDTH + 2) * BLOCK_WIDTH
-    return thread_count(threads, width * height // 4), 3 * pitch + 2 * LANES, pitch
+    return thread_count(threads, width * height // 4), 3 * pitch, pitch
 
 
 @kernel
 def shrink(counter: Any, sums: Any, source: Any, cell: int, pitch: int, thumbnail: Any) -> None:
-    # Loading from `ones_end - n` gives n ones and then zeros, which picks n lanes.
-    ones_end = 3 * pitch + LANES
-    store(sums, (ones_end - LANES, ones_end), 0, spread((ONE, ZERO)), 0)
     while True:
         row = claim(counter)
         if row >= thumbnail.shape[1]:
@@ -55,15 +52,38 @@ def shrink(counter: Any, sums: Any, source: Any, cell: int, pitch: int, thumbnai
             store(sums, (0, LANES), x + pitch, second, 0)
             store(sums, (0, LANES), x + 2 * pitch, third, 0)
 
-        for column in range(thumbnail.shape[2]):
-            left, right = column * cell, min((column + 1) * cell, source.width)
-            first_sum = second_sum = third_sum = spread((ZERO,))
-            for x in range(left, right, LANES):
-                inside = load(sums, (ones_end,), -min(right - x, LANES))
-                first_sum = first_sum + load(sums, (0,), x) * inside
-                second_sum = second_sum + load(sums, (pitch,), x) * inside
-                third_sum = third_sum + load(sums, (2 * pitch,), x) * inside
-            share = ONE / float32((right - left) * (bottom - top))
-            rgb = to_rgb(source, lane_sum(first_sum) * share, lane_sum(second_sum) * share, lane_sum(third_sum) * share)
-            for channel in range(3):
-                thumbnail[channel, row, column] = rgb[channel]
+        for component in range(3):
+            _sum_cells(sums[component * pitch :], source.width, cell)
+        _write_means(source, sums, pitch, cell, bottom - top, thumbnail, row)
+
+
+@routine
+def _sum_cells(sums: Any, count: int, cell: int) -> None:
+    """From `count` columns' sums to their cells', in place. Halving is done on vectors, as often as it goes."""
+    while cell % 2 == 0:
+        sums[np.uint64(count)] = 0
+        for at in range(0, (count + 1) // 2, LANES):
+            store(sums, (0,), at, pair_sums(load(sums, (0, LANES), 2 * at)), 0)
+        count, cell = (count + 1) // 2, cell // 2
+    for column in range(-(-count // cell) if cell > 1 else 0):
+        total = ZERO
+        for at in range(column * cell, min((column + 1) * cell, count)):
+            total += sums[np.uint64(at)]
+        sums[column] = total
+
+
+@routine
+def _write_means(source: Any, sums: Any, pitch: int, cell: int, rows: int, thumbnail: Any, row: int) -> None:
+    count = thumbnail.shape[2]
+    share, widening = ONE / float32(cell * rows), float32(cell) / float32(source.width - (count - 1) * cell)
+    for component in range(3):
+        sums[np.uint64(component * pitch + count - 1)] *= widening
+    for at in range(0, count, LANES):
+        first, second = load(sums, (0,), at) * share, load(sums, (pitch,), at) * share
+        red, green, blue = to_rgb(source, first, second, load(sums, (2 * pitch,), at) * share)
+        store(sums, (0,), at, red, 0)
+        store(sums, (pitch,), at, green, 0)
+        store(sums, (2 * pitch,), at, blue, 0)
+    for channel in range(3):
+        for column in range(count):
+            thumbnail[channel, row, column] = sums[np.uint64(channel * pitch + column)]

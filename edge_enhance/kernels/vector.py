@@ -177,17 +177,15 @@ def in_order(_typing: Any, value: Any) -> Any:
 
 
 @intrinsic
-def lane_sum(_typing: Any, value: Any) -> Any:
-    """The sum of the lanes of one register."""
+def pair_sums(_typing: Any, value: Any) -> Any:
+    """One register with the sum of each two neighbouring lanes of two."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        lanes = builder.extract_value(arguments[0], 0)
-        while lanes.type.count > 1:
-            half = lanes.type.count // 2
-            lanes = builder.fadd(*(shuffle(builder, lanes, lanes, list(range(at, at + half))) for at in (0, half)))
-        return builder.extract_element(lanes, INT(0))
+        registers = cgutils.unpack_tuple(builder, arguments[0])
+        even, odd = (shuffle(builder, registers[0], registers[1], list(range(first, 2 * LANES, 2))) for first in (0, 1))
+        return cgutils.pack_array(builder, [builder.fadd(even, odd)])
 
-    return (types.float32(value), generate) if value == Vector(1) else None
+    return (Vector(1)(value), generate) if value == Vector(2) else None
 
 
 @intrinsic
