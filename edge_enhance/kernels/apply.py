@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy import float32
 
-from .arithmetic import HALF
+from .arithmetic import HALF, affine
 from .compiler import inline, kernel, routine
-from .pixels import Memory, curve_block, grid_block
+from .denoise import curve_need, grid_need
+from .pixels import Memory, curve_block, read_denoised, to_rgb, write_rgb
 from .runs import BLOCK_WIDTH
 from .surface import Surface
 from .threads import claim, run_shared, thread_count
-from .vector import LANES, load, spread, store, twice
+from .vector import LANES, in_order, load, spread, store, twice
 
 GRID_CHANNELS = 12
 _GRID_ROWS = 8
@@ -69,9 +70,23 @@ def _three(rows: Any, at: int, pitch: int, depth: Any) -> Any:
 
 
 @inline
-def _grid_row(rows: Any, at: int, pitch: int, colour: int, depth: Any) -> Any:
-    red, green, blue = _three(rows, at + 8 * colour * pitch, pitch, depth)
-    return red, green, blue, _value(rows, at, pitch, 4 * colour + 3, depth)
+def _grid_colour(rgb: Any, rows: Any, at: int, pitch: int, depth: Any) -> Any:
+    red, green, blue = _three(rows, at, pitch, depth)
+    return in_order(affine(rgb[0], rgb[1], rgb[2], (red, green, blue, _value(rows, at, pitch, 3, depth))))
+
+
+@inline
+def _grid_block(
+    source: Any, target: Any, x: int, y: int, rows: Any, at: int, pitch: int, depth: Any, past: Any
+) -> None:
+    """A grid carries its stream's exposure in its own gains."""
+    need = grid_need(_value(rows, at, pitch, 0, depth), _value(rows, at, pitch, 5, depth))
+    block = read_denoised(source, x, y, past, need)
+    before = to_rgb(source, block[0], block[1], block[2])
+    red, green = _grid_colour(before, rows, at, pitch, depth), _grid_colour(before, rows, at + 8 * pitch, pitch, depth)
+    write_rgb(
+        source, target, x, y, block, before, (red, green, _grid_colour(before, rows, at + 16 * pitch, pitch, depth))
+    )
 
 
 @inline
@@ -108,7 +123,8 @@ def apply_curve(
         for y in range(max(top, 0), min(top + cell, source.height), 2):
             depth = _depth(rows, y, top, source.height)
             for x in range(0, source.width, BLOCK_WIDTH):
-                curve_block(source, target, x, y, _three(rows, start + x, pitch, depth), exposure, past)
+                block = read_denoised(source, x, y, past, curve_need(_value(rows, start + x, pitch, 1, depth)))
+                curve_block(source, target, x, y, block, _three(rows, start + x, pitch, depth), exposure)
 
 
 @kernel
@@ -121,6 +137,4 @@ def apply_grid(counter: Any, rows: Any, source: Any, target: Any, grid: Any, cel
         for first in range(max(top, 0), bottom, _GRID_ROWS):
             for x in range(0, source.width, BLOCK_WIDTH):
                 for y in range(first, min(first + _GRID_ROWS, bottom), 2):
-                    at, depth = start + x, _depth(rows, y, top, source.height)
-                    red, green = _grid_row(rows, at, pitch, 0, depth), _grid_row(rows, at, pitch, 1, depth)
-                    grid_block(source, target, x, y, (red, green, _grid_row(rows, at, pitch, 2, depth)), past)
+                    _grid_block(source, target, x, y, rows, start + x, pitch, _depth(rows, y, top, source.height), past)

@@ -9,8 +9,9 @@ import numpy as np
 from .arithmetic import tanh
 from .blocks import read_block, write_block
 from .compiler import inline, kernel
+from .denoise import curve_need
 from .layers import HALO, LAYER_COUNT, PITCH, ROWS, SCRATCH_FLOATS, STRIP, advance, pad_right, ring_row
-from .pixels import NO_MEMORY, Memory, curve_block, steadied, to_rgb
+from .pixels import NO_MEMORY, Memory, curve_block, read_denoised, steadied, to_rgb
 from .runs import BLOCK_WIDTH
 from .surface import Surface
 from .threads import claim, run_shared, thread_count
@@ -85,7 +86,8 @@ def _write_rows(
         if target.is_floats:
             write_block(target, x, y, (red, green, blue, blue))
         else:
-            curve_block(source, target, x, y, (red, green, blue), exposure, past)
+            block = read_denoised(source, x, y, past, curve_need(green))
+            curve_block(source, target, x, y, block, (red, green, blue), exposure)
 
 
 @kernel

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from .arithmetic import affine, curve, expose, shift_yuv, yuv_to_rgb
+from .arithmetic import curve, expose, shift_yuv, yuv_to_rgb
 from .blocks import read_block, write_block
 from .compiler import inline
-from .denoise import Blend, curve_need, denoise_block, grid_need
+from .denoise import Blend, denoise_block
 
 
 class Memory(NamedTuple):
@@ -55,7 +55,11 @@ def write_rgb(source: Any, target: Any, x: int, y: int, block: Any, before: Any,
 
 
 @inline
-def _read_denoised(source: Any, x: int, y: int, past: Any, need: Any) -> Any:
+def read_denoised(source: Any, x: int, y: int, past: Any, need: Any) -> Any:
+    """`past` is a `Memory`'s. Where it is None, its code is compiled out.
+
+    A transform's values are loaded only after this, since they would not stay in registers beside the history.
+    """
     block = read_block(source, x, y)
     if past is None:
         return block
@@ -64,18 +68,7 @@ def _read_denoised(source: Any, x: int, y: int, past: Any, need: Any) -> Any:
 
 
 @inline
-def curve_block(source: Any, target: Any, x: int, y: int, amounts: Any, exposure: Any, past: Any) -> None:
-    """`exposure` and `past` are a `Memory`'s. Where one is None, its code is compiled out."""
-    block = _read_denoised(source, x, y, past, curve_need(amounts[1]))
+def curve_block(source: Any, target: Any, x: int, y: int, block: Any, amounts: Any, exposure: Any) -> None:
     before = to_rgb(source, block[0], block[1], block[2])
     red, green, blue = steadied(before[0], before[1], before[2], exposure)
     write_rgb(source, target, x, y, block, before, curve(red, green, blue, amounts))
-
-
-@inline
-def grid_block(source: Any, target: Any, x: int, y: int, rows: Any, past: Any) -> None:
-    """A grid carries its stream's exposure in its own gains."""
-    block = _read_denoised(source, x, y, past, grid_need(rows[0][0], rows[1][1]))
-    red, green, blue = before = to_rgb(source, block[0], block[1], block[2])
-    after = affine(red, green, blue, rows[0]), affine(red, green, blue, rows[1]), affine(red, green, blue, rows[2])
-    write_rgb(source, target, x, y, block, before, after)

@@ -69,7 +69,8 @@ def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) 
 
 
 def _choose(comparison: str) -> Callable[[Any, Any, Any], Any]:
-    return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b, flags=("nnan", "nsz"))
+    flags = ("nnan", "nsz")  # On both steps, or x86 gets two more instructions that look for NaN.
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b, flags=flags), a, b, flags=flags)
 
 
 _define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSABLE))
