@@ -18,8 +18,10 @@ def night_frames(name: str, width: int = 3840, height: int = 2160, count: int = 
     """Several, so that none is still in the cache. Dark and flat, they get the full work of every model."""
     random, frames = np.random.default_rng(0), [Frame.empty(width, height, name) for _ in range(count)]
     for frame in frames:
-        for index, plane in enumerate(frame.planes):
-            plane[:] = random.integers(20, 40, plane.shape[1:]) + (98 if index else 0)
+        layout = frame.pixel_format
+        for plane, kind in zip(frame.planes, layout.planes):
+            codes = random.integers(20, 40, plane.shape[1:]) + [98 * (letter in "UV") for letter in kind.pattern]
+            plane[:] = (codes << layout.bits - 8 + layout.shift).astype(layout.dtype)
     return [frame.planes[0] for frame in frames] if name == "rgb" else frames
 
 
@@ -74,16 +76,6 @@ def live_recad(_: Path) -> None:
         rates = f"{300 / elapsed:5.1f} frames and {step.estimates / elapsed:.1f} estimates a second"
         calls = "a call takes {:.1f} ms, and {:.1f} at the 99th percentile".format(*np.percentile(ages, (50, 99)))
         print(f"  {name:5} {f'at {rate} a second' if rate else 'unpaced':16} {rates}; {calls}")
-
-
-def sizes(_: Path) -> None:
-    """The default path at other sizes"""
-    for width, height in ((640, 480), (1918, 1078), (2160, 3840), (4000, 2250), (7680, 4320), (12144, 6830)):
-        shape = {"width": width, "height": height, "count": 8 if width < 5000 else 2}
-        contenders = {name: ours(name, **shape) for name in ("rgb", "i420")}
-        times = interleaved({**contenders, "recad-lite rgb": ours("rgb", model="recad-lite", **shape)}, 9, lead_in=True)
-        cells = (f"{name} {1e3 * s:6.2f} ms, {1e9 * s / width / height:.2f} ns a pixel" for name, s in times.items())
-        print(f"  {f'{width}x{height}':12}", "   ".join(cells))
 
 
 def memory(scratch: Path) -> None:

@@ -32,12 +32,14 @@ def describe_machine() -> str:
     )
 
 
-def interleaved(contenders: dict[str, Callable[[], object]], rounds: int, lead_in: bool = False) -> dict[str, float]:
+def interleaved(
+    contenders: dict[str, Callable[[], object]], rounds: int, lead_in: bool = False, settle: float = _SETTLE_SECONDS
+) -> dict[str, float]:
     """Median seconds. With `lead_in`, each timed call follows an untimed one, as frames follow each other."""
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds + 1):
         for name, call in contenders.items():
-            time.sleep(_SETTLE_SECONDS)
+            time.sleep(settle)
             if lead_in:
                 call()
             start = time.perf_counter()

@@ -14,7 +14,7 @@ from edge_enhance.kernels.threads import usable_cores
 
 # Both runtimes would report their use over the network.
 sys.modules["openvino_telemetry"], os.environ["ORT_DISABLE_TELEMETRY"] = None, "1"
-SHAPE = (1, 3, 2160, 3840)
+UHD = (3840, 2160)
 RUNTIMES = ("OpenVINO FP32", "OpenVINO default", "ONNX Runtime", "PyTorch")
 """OpenVINO's default is bfloat16 where the processor has it."""
 
@@ -36,17 +36,19 @@ def network(name: str):
     return Peer(8 if name == "u3lie" else 32).eval().requires_grad_(False)
 
 
-def export(name: str, folder: Path) -> None:
+def export(name: str, folder: Path, size: tuple[int, int] = UHD) -> None:
     import torch
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        torch.onnx.export(network(name), (torch.zeros(SHAPE),), folder / f"{name}.onnx", dynamo=False, opset_version=17)
+        torch.onnx.export(
+            network(name), (torch.zeros(1, 3, *size[::-1]),), folder / f"{name}.onnx", dynamo=False, opset_version=17
+        )
 
 
-def load(runtime: str, name: str, folder: Path) -> Callable[[], object]:
+def load(runtime: str, name: str, folder: Path, size: tuple[int, int] = UHD) -> Callable[[], object]:
     """`name` is "u3lie" or "zero-dce++", exported to `folder`."""
-    picture, graph = np.random.default_rng(0).random(SHAPE, np.float32), str(Path(folder, f"{name}.onnx"))
+    picture, graph = np.random.default_rng(0).random((1, 3, *size[::-1]), np.float32), str(Path(folder, f"{name}.onnx"))
     if runtime == "PyTorch":
         import torch
 

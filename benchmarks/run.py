@@ -7,6 +7,7 @@ from pathlib import Path
 import calls
 import efficiency
 import jobs
+import linked
 import live
 from measuring import describe_machine
 
@@ -14,7 +15,7 @@ SECTIONS = {
     "default": calls.default_path,
     "exact": calls.exact_path,
     "live": calls.live_recad,
-    "sizes": calls.sizes,
+    "linked": linked.linked,
     "memory": calls.memory,
     "start": jobs.start_up,
     "video": jobs.video,
