@@ -22,10 +22,10 @@ from edge_enhance import Enhancer, Frame
 from edge_enhance.cli import app
 from edge_enhance.deploy.library.binding import LibraryStream
 from edge_enhance.frame import packed_size
+from edge_enhance.media.gstreamer.video import NAMES
 from edge_enhance.media.live_encoder import usual_bitrate
 
 Timer = Callable[[], List[float]]
-_GSTREAMER_NAMES = {"rgb24": "RGB", "bgr24": "BGR", "nv12": "NV12", "yuv420p": "I420"}
 _FOLDER_PICTURES, _CLIP_FRAMES = 6, 20
 
 
@@ -78,7 +78,7 @@ def library(case: Case, frames: list[Frame]) -> Timer:
 
 def element(case: Case, _: list[Frame], count: int = 6, peaks: list[float] | None = None) -> Timer:
     """By GStreamer's own tracer. All frames are made first, so that their source takes no core."""
-    caps = "video/x-raw,width={},height={},format={}".format(*case.size, _GSTREAMER_NAMES[case.format])
+    caps = "video/x-raw,width={},height={},format={}".format(*case.size, NAMES[case.format])
     limits = f"min-threshold-buffers={count} max-size-buffers=0 max-size-bytes=0 max-size-time=0"
     source = (
         f"videotestsrc pattern=solid-color foreground-color=0xff1e1e1e num-buffers={count} ! {caps} ! queue {limits}"

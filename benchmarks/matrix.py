@@ -15,6 +15,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Iterator
 
@@ -71,9 +72,19 @@ def _megabytes(interface: str, case: Case) -> float:
 
 
 def _estimator_seconds(case: Case) -> float:
-    enhancer = case.enhancer()
-    thumbnail = enhancer._thumbnail_of(case._replace(format="gray").frames(1)[0])
-    return interleaved({"": lambda: enhancer._estimate(thumbnail)}, 9, lead_in=True, settle=0)[""]
+    """Inside a call, where the frame has emptied the caches."""
+    enhancer, times = case.enhancer(), []
+    estimate, (frame,) = enhancer._estimate, case._replace(format="nv12").frames(1)
+
+    def timed(thumbnail: np.ndarray) -> np.ndarray:
+        start, transform = time.perf_counter(), estimate(thumbnail)
+        times.append(time.perf_counter() - start)
+        return transform
+
+    enhancer._estimate = timed
+    for _ in range(11):
+        enhancer(frame)
+    return statistics.median(times)
 
 
 def _yardsticks(model: str, size: tuple[int, int], scratch: Path) -> dict[str, float]:
@@ -104,7 +115,7 @@ def rows(interface: str, model: str, formats: tuple[str, ...], scratch: Path, kn
         is_held = not is_job and interface != "element"
         timers = {case: make(case, case.frames() if is_held else []) for case in {*cases, standard, *[tiny] * is_job}}
         times: dict[Case, list[float]] = {case: [] for case in timers}
-        for _ in range(1 if interface in ("file", "relay", "element") else 3):
+        for _ in range(1 if interface in ("file", "relay") else 3):
             for case, timer in timers.items():
                 times[case] += timer()
         timers.clear()

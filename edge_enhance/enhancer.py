@@ -15,7 +15,7 @@ import numpy as np
 
 from . import __version__
 from .backends import choice
-from .backends.estimators import Estimator, NativeCurve
+from .backends.estimators import NativeCurve
 from .backends.frames import as_frame, format_of, host_frames, is_on_gpu
 from .backends.passes import CpuPasses, Passes
 from .errors import InputError
@@ -27,7 +27,6 @@ from .kernels.threads import usable_cores
 from .kernels.water import water_strength
 from .temporal.grid import IDENTITY, SteadyGrid
 from .temporal.state import StreamState
-from .weights import load_weights
 
 Picture = TypeVar("Picture")
 """A NumPy array, a `Frame`, or an array on the GPU."""
@@ -61,28 +60,9 @@ class Enhancer:
         self.exact, self.model_range, self._threads = exact, model_range, threads
         self.strength: float | str = strength
         self._fixed: np.ndarray | None = None
-        self._full_size: Any = None
-        weights = None if engine is not None or choice.is_graph(self.model) else load_weights(self.model)
-        if weights and model_range:
-            raise InputError(f"{self.model}: has its own value range; leave --model-range out")
-        if engine is not None:
-            from .backends.plans import open_plan
-
-            self._estimator: Estimator = open_plan(Path(engine), model_range)
-        self._gpu = choice.choose_gpu("cuda" if engine is not None else device)
-        if weights:
-            self._estimator = choice.weights_estimator(weights, self.model, self._gpu, self._thread_count())
-        elif engine is None:
-            self._estimator = choice.graph_estimator(Path(self.model), model_range, self._gpu, self._thread_count())
+        chosen = choice.choose(self.model, engine is not None, exact, device, self._thread_count(), model_range)
+        self._estimator, self._gpu, self._full_size = chosen
         self.contract = self._estimator.contract
-        if exact and self.contract.output == "grid":
-            raise InputError(
-                f"{self.model}: predicts a grid, so it has no full-size form; leave out exact, or use recad"
-            )
-        if self.contract.output == "frame" or (exact and not isinstance(self._estimator, NativeCurve)):
-            self._full_size = choice.full_size(self._estimator, weights, self.model, self._gpu, self._thread_count())
-        if self._gpu and not self._estimator.on_gpu and self.contract.output != "grid":
-            self._gpu = choice.gpu_beside_cpu_network(self._gpu, self.model, device, self._full_size is not None)
         self.maker = partial(Enhancer, model, engine=engine, exact=exact, strength=strength, device=self.device)
         """Makes a twin of this enhancer, also in another process."""
         self.maker.keywords.update(threads=threads, model_range=model_range)

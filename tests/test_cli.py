@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import resource
@@ -137,8 +138,13 @@ def test_a_full_disk_leaves_no_partial_file(cli, tmp_path, name):
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts"])
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize(
+    ("suffix", "ending"),
+    [
+        *((suffix, signal.SIGKILL) for suffix in ("mov", "webm", "avi")),
+        *itertools.product(("mp4", "mkv", "ts"), (signal.SIGKILL, signal.SIGTERM)),
+    ],
+)
 def test_a_recording_survives_its_end(tmp_path, suffix, ending):
     path = tmp_path / f"flight.{suffix}"
     with start(tmp_path, *SMALL_DEMO, "--frames", "1000000", "-o", path.name) as process:

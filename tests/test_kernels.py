@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 import reference
@@ -18,6 +19,7 @@ from edge_enhance.formats import MATRICES
 from edge_enhance.graphs.estimators import estimator_graph
 from edge_enhance.kernels.layers import tensor_shapes
 from edge_enhance.kernels.pixels import NO_MEMORY
+from edge_enhance.kernels.ranks import ranked
 from edge_enhance.weights import ThumbnailRule, Weights, load_weights, save_weights
 
 # One of each layout; the other formats differ from these only in order or depth.
@@ -127,3 +129,11 @@ def test_narrower_vectors_match_the_reference(processor, features):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", "seams"]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert "5 passed" in result.stdout, result.stdout
+
+
+_ranked = numba.njit(lambda values, rank: ranked(values, rank))
+
+
+@given(st.lists(st.integers(-4, 4) | st.floats(-9, 9, width=32), min_size=1, max_size=60), st.integers(0, 59))
+def test_a_rank_is_what_sorting_gives(values, rank):
+    assert _ranked(np.array(values, np.float32), rank % len(values)) == sorted(values)[rank % len(values)]

@@ -7,14 +7,42 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import EnhanceError, InputError
-from ..weights import Weights
+from ..weights import Weights, load_weights
 from .estimators import Estimator, NativeCurve, NativeGrid, weights_identity, wrong_layers
 from .gpu.probe import Gpu, NoGpuError
 
 log = logging.getLogger(__name__)
 
 
-def choose_gpu(device: str) -> Gpu | None:
+def choose(
+    name: str, is_engine: bool, exact: bool, device: str, threads: int, value_range: tuple[float, float] | None
+) -> tuple[Estimator, Gpu | None, Any]:
+    """The estimator; the GPU for the passes, if any; and what runs a graph on every pixel, if that is needed."""
+    weights = None if is_engine or is_graph(name) else load_weights(name)
+    if weights and value_range:
+        raise InputError(f"{name}: has its own value range; leave --model-range out")
+    if is_engine:
+        from .plans import open_plan
+
+        estimator: Estimator = open_plan(Path(name), value_range)
+    gpu = _choose_gpu("cuda" if is_engine else device)
+    if weights:
+        estimator = weights_estimator(weights, name, gpu, threads)
+    elif not is_engine:
+        from .onnx_files import open_graph, read_graph
+
+        estimator = open_graph(read_graph(Path(name)), name, value_range, **_session_options(gpu, threads))
+    output, full_size = estimator.contract.output, None
+    if exact and output == "grid":
+        raise InputError(f"{name}: predicts a grid, so it has no full-size form; leave out exact, or use recad")
+    if output == "frame" or (exact and not isinstance(estimator, NativeCurve)):
+        full_size = _full_size(estimator, weights, name, gpu, threads)
+    if gpu and not estimator.on_gpu and output != "grid":
+        gpu = _gpu_beside_cpu_network(gpu, name, device, full_size is not None)
+    return estimator, gpu, full_size
+
+
+def _choose_gpu(device: str) -> Gpu | None:
     if device == "cpu":
         return None
     from .gpu.self_check import checked_gpu
@@ -29,7 +57,7 @@ def choose_gpu(device: str) -> Gpu | None:
         return None
 
 
-def gpu_beside_cpu_network(gpu: Gpu, name: str, device: str, is_full_size: bool) -> Gpu | None:
+def _gpu_beside_cpu_network(gpu: Gpu, name: str, device: str, is_full_size: bool) -> Gpu | None:
     """ONNX Runtime has no GPU here. Returns the GPU if there is still work for it."""
     if not is_full_size:
         log.warning("%s: without a TensorRT engine or onnxruntime-gpu, the network itself runs on the CPU.", name)
@@ -66,13 +94,7 @@ def weights_estimator(weights: Weights, name: str, gpu: Gpu | None, threads: int
     return GraphEstimator(session, weights.contract, name, weights_identity(weights))
 
 
-def graph_estimator(path: Path, value_range: tuple[float, float] | None, gpu: Gpu | None, threads: int) -> Estimator:
-    from .onnx_files import open_graph, read_graph
-
-    return open_graph(read_graph(path), str(path), value_range, **_session_options(gpu, threads))
-
-
-def full_size(estimator: Any, weights: Weights | None, name: str, gpu: Gpu | None, threads: int) -> Any:
+def _full_size(estimator: Any, weights: Weights | None, name: str, gpu: Gpu | None, threads: int) -> Any:
     from .exact import FullSize
 
     return FullSize(estimator, weights, name, **_session_options(gpu, threads))

@@ -23,6 +23,8 @@ def host_frames(picture: Any, out: Any, exact: bool) -> tuple[Frame, Frame, Any]
 
 
 def format_of(picture: Any) -> str:
+    if isinstance(picture, np.ndarray):
+        return array_format(picture.dtype, picture.shape)
     if not is_on_gpu(picture):
         return as_frame(picture).format
     described = picture.__cuda_array_interface__

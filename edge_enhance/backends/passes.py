@@ -10,9 +10,11 @@ from ..formats import PixelFormat
 from ..frame import Frame
 from ..kernels.apply import apply_transform
 from ..kernels.denoise import Blend, sample_measures
+from ..kernels.history import history_width
 from ..kernels.network import run_network
 from ..kernels.pixels import Memory
 from ..kernels.surface import Surface
+from ..kernels.threads import aligned_zeros
 from ..kernels.thumbnail import make_thumbnail
 
 
@@ -54,8 +56,8 @@ class CpuPasses:
         self.source.copy_to(self._target)
 
     def new_history(self, layout: PixelFormat) -> Surface:
-        width, height = self.source.width, self.source.height
-        planes = [np.zeros(kind.shape(width, height), layout.dtype) for kind in layout.planes]
+        width = history_width(self.source.width, layout.subsampling[0])
+        planes = [aligned_zeros(kind.shape(width, self.source.height), layout.dtype) for kind in layout.planes]
         return Surface(layout, planes, width, "bt601", True)
 
     def sample(self, history: Surface, blend: Blend) -> np.ndarray:

@@ -31,9 +31,9 @@ def apply_transform(
     threads, floats, pitch = plan_applying(source.width, source.height, cell, len(transform), threads)
     call = (threads, floats, source, target, transform, cell, pitch)
     if len(transform) == GRID_CHANNELS:
-        run_shared(apply_grid, *call, memory.past)
+        run_shared(apply_grid, *call, *memory.arguments[1:])
     else:
-        run_shared(apply_curve, *call, *memory)
+        run_shared(apply_curve, *call, *memory.arguments)
 
 
 @inline
@@ -77,11 +77,11 @@ def _grid_colour(rgb: Any, rows: Any, at: int, pitch: int, depth: Any) -> Any:
 
 @inline
 def _grid_block(
-    source: Any, target: Any, x: int, y: int, rows: Any, at: int, pitch: int, depth: Any, past: Any
+    source: Any, target: Any, x: int, y: int, rows: Any, at: int, pitch: int, depth: Any, history: Any, blend: Any
 ) -> None:
     """A grid carries its stream's exposure in its own gains."""
     need = grid_need(_value(rows, at, pitch, 0, depth), _value(rows, at, pitch, 5, depth))
-    block = read_denoised(source, x, y, past, need)
+    block = read_denoised(source, x, y, history, blend, need)
     before = to_rgb(source, block[0], block[1], block[2])
     red, green = _grid_colour(before, rows, at, pitch, depth), _grid_colour(before, rows, at + 8 * pitch, pitch, depth)
     write_rgb(
@@ -114,7 +114,16 @@ def _next_band(counter: Any, rows: Any, transform: Any, cell: int, pitch: int) -
 
 @kernel
 def apply_curve(
-    counter: Any, rows: Any, source: Any, target: Any, curve_map: Any, cell: int, pitch: int, exposure: Any, past: Any
+    counter: Any,
+    rows: Any,
+    source: Any,
+    target: Any,
+    curve_map: Any,
+    cell: int,
+    pitch: int,
+    exposure: Any,
+    history: Any,
+    blend: Any,
 ) -> None:
     while True:
         top, start = _next_band(counter, rows, curve_map, cell, pitch)
@@ -123,12 +132,16 @@ def apply_curve(
         for y in range(max(top, 0), min(top + cell, source.height), 2):
             depth = _depth(rows, y, top, source.height)
             for x in range(0, source.width, BLOCK_WIDTH):
-                block = read_denoised(source, x, y, past, curve_need(_value(rows, start + x, pitch, 1, depth)))
+                block = read_denoised(
+                    source, x, y, history, blend, curve_need(_value(rows, start + x, pitch, 1, depth))
+                )
                 curve_block(source, target, x, y, block, _three(rows, start + x, pitch, depth), exposure)
 
 
 @kernel
-def apply_grid(counter: Any, rows: Any, source: Any, target: Any, grid: Any, cell: int, pitch: int, past: Any) -> None:
+def apply_grid(
+    counter: Any, rows: Any, source: Any, target: Any, grid: Any, cell: int, pitch: int, history: Any, blend: Any
+) -> None:
     while True:
         top, start = _next_band(counter, rows, grid, cell, pitch)
         if top >= source.height:
@@ -137,4 +150,15 @@ def apply_grid(counter: Any, rows: Any, source: Any, target: Any, grid: Any, cel
         for first in range(max(top, 0), bottom, _GRID_ROWS):
             for x in range(0, source.width, BLOCK_WIDTH):
                 for y in range(first, min(first + _GRID_ROWS, bottom), 2):
-                    _grid_block(source, target, x, y, rows, start + x, pitch, _depth(rows, y, top, source.height), past)
+                    _grid_block(
+                        source,
+                        target,
+                        x,
+                        y,
+                        rows,
+                        start + x,
+                        pitch,
+                        _depth(rows, y, top, source.height),
+                        history,
+                        blend,
+                    )

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy import float32
 
+from ..frame import MAX_SIDE
 from .arithmetic import ONE, ZERO, clamp, ramp
 from .compiler import inline, kernel, routine
 from .ranks import middle
@@ -57,7 +58,7 @@ EXPOSURE = np.dtype(
         ("disagreement", "f8", 3 * _REGIONS),  # How far each region's own step was from the whole's, by its light.
         ("sums", "f8", 6 * _REGIONS),
         ("cells", "f4", 6 * _CELLS),  # This frame's and the last one's, in turn.
-        ("work", "f4", 2 * _CELLS),
+        ("work", "f4", max(2 * _CELLS, MAX_SIDE // 4 + 1)),  # Two planes of cells, or any thumbnail's row.
     ],
     align=True,
 )
@@ -76,7 +77,7 @@ def advance_clock(states: Any, timestamp: float, is_new_kind: bool) -> None:
 
 
 @routine
-def _shrink(thumbnail: Any, cells: Any) -> Any:
+def _shrink(thumbnail: Any, cells: Any, sums: Any) -> Any:
     """Rows and columns that fill no whole cell are left out."""
     _, height, width = thumbnail.shape
     stride = -(-max(height, width) // _CELLS_A_SIDE)
@@ -84,13 +85,17 @@ def _shrink(thumbnail: Any, cells: Any) -> Any:
     rows, columns, share = height // tall, width // wide, ONE / float32(tall * wide)
     for colour in range(3):
         for row in range(rows):
-            means = cells[colour * _CELLS + row * columns :]
+            for x in range(width):
+                sums[x] = 0
+            for y in range(row * tall, (row + 1) * tall):
+                values = thumbnail[colour, y]
+                for x in range(width):
+                    sums[x] += values[x]
             for column in range(columns):
-                means[column] = 0
-            for line in range(tall * wide):
-                values = thumbnail[colour, row * tall + line // wide, line % wide :]
-                for column in range(columns):
-                    means[column] += values[np.uint64(column * wide)] * share
+                total = ZERO
+                for x in range(column * wide, (column + 1) * wide):
+                    total += sums[np.uint64(x)]
+                cells[np.uint64(colour * _CELLS + row * columns + column)] = total * share
     return rows, columns
 
 
@@ -108,8 +113,9 @@ def _sum_regions(state: Any, before: Any, after: Any, rows: int, columns: int, t
         sums[at] = 1e-3
     changed, signed, squares = 0, 0.0, 1e-9
     for row in range(rows):
+        first_region = row // tall * across
         for column in range(columns):
-            at, region = row * columns + column, row // tall * across + column // wide
+            at, region = row * columns + column, first_region + np.int64(np.uint32(column) // np.uint32(wide))
             difference = _light(after, at) - _light(before, at) * gain
             signed, squares = signed + difference * abs(difference), squares + difference * difference
             if abs(state.work[at] - typical) > _CHANGED:
@@ -192,7 +198,7 @@ def observe(states: Any, thumbnail: Any, steadies: bool) -> None:
     state = states[0]
     turn = state.frames % 2 * 3 * _CELLS
     before, after = state.cells[3 * _CELLS - turn :], state.cells[turn:]
-    rows, columns = _shrink(thumbnail, after)
+    rows, columns = _shrink(thumbnail, after, state.work)
     is_recent = state.frames > 0 and 0 <= state.seconds <= LONGEST_GAP
     state.is_same_scene = is_recent and _follow(state, before, after, rows, columns)
     state.frames += 1

@@ -33,7 +33,9 @@ def run_network(
 ) -> None:
     """Enhance `source` into `target`, which must not overlap it. A target of floats gets the map itself."""
     threads, tall = plan_tiles(source.width, source.height, threads)
-    run_shared(run_tiles, threads, SCRATCH_FLOATS, source, target, weights, np.float32(strength), tall, *memory)
+    run_shared(
+        run_tiles, threads, SCRATCH_FLOATS, source, target, weights, np.float32(strength), tall, *memory.arguments
+    )
 
 
 @inline
@@ -76,7 +78,8 @@ def _write_rows(
     left: int,
     strength: Any,
     exposure: Any,
-    past: Any,
+    history: Any,
+    blend: Any,
 ) -> None:
     rows = _row_pair(LAYER_COUNT, y, min(y + 1, source.height - 1))
     for x in range(start, end, BLOCK_WIDTH):
@@ -86,7 +89,7 @@ def _write_rows(
         if target.is_floats:
             write_block(target, x, y, (red, green, blue, blue))
         else:
-            block = read_denoised(source, x, y, past, curve_need(green))
+            block = read_denoised(source, x, y, history, blend, curve_need(green))
             curve_block(source, target, x, y, block, (red, green, blue), exposure)
 
 
@@ -100,7 +103,8 @@ def run_tiles(
     strength: Any,
     tall: int,
     exposure: Any,
-    past: Any,
+    history: Any,
+    blend: Any,
 ) -> None:
     width, height = source.width, source.height
     strips = (width + STRIP - 1) // STRIP
@@ -121,5 +125,5 @@ def run_tiles(
                 next_read += 2
             advance(scratch, weights, y, top, bottom, height, columns)
             while next_written < bottom and min(next_written + 2, bottom) <= y + ROWS:
-                _write_rows(scratch, source, target, next_written, start, end, left, strength, exposure, past)
+                _write_rows(scratch, source, target, next_written, start, end, left, strength, exposure, history, blend)
                 next_written += 2

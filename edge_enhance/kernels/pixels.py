@@ -18,6 +18,11 @@ class Memory(NamedTuple):
     past: tuple[Any, Blend] | None = None
     """The denoising history, in the memory of the device at work, and how this frame meets it."""
 
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        """The exposure, the history and the blend. Numba is slow to type a tuple that holds a surface."""
+        return (self.exposure, *(self.past or (None, None)))
+
 
 NO_MEMORY = Memory()
 
@@ -55,15 +60,15 @@ def write_rgb(source: Any, target: Any, x: int, y: int, block: Any, before: Any,
 
 
 @inline
-def read_denoised(source: Any, x: int, y: int, past: Any, need: Any) -> Any:
-    """`past` is a `Memory`'s. Where it is None, its code is compiled out.
+def read_denoised(source: Any, x: int, y: int, history: Any, blend: Any, need: Any) -> Any:
+    """Where `history` is None, its code is compiled out.
 
     A transform's values are loaded only after this, since they would not stay in registers beside the history.
     """
     block = read_block(source, x, y)
-    if past is None:
+    if history is None:
         return block
-    first, second, third = denoise_block(source, past[0], past[1], x, y, block, need)
+    first, second, third = denoise_block(source, history, blend, x, y, block, need)
     return first, second, third, block[3]
 
 

@@ -6,6 +6,7 @@ codec simply does fewer. Numba's `prange` is not used: it aborts under two calle
 
 from __future__ import annotations
 
+import math
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -49,12 +50,16 @@ def claim(_typing: Any, counter: Any) -> Any:
     return types.int64(counter), generate
 
 
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    memory = np.zeros(math.prod(shape) * dtype.itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
+
+
 def _call(kernel: Callable[..., None], counter: np.ndarray, floats: int, arguments: tuple[Any, ...]) -> None:
     scratches: dict[Any, Any] = vars(_local)
     scratch = scratches.get(kernel)
     if scratch is None or len(scratch) < floats:
-        memory = np.zeros(floats + _CACHE_LINE // 4, np.float32)
-        scratch = scratches[kernel] = memory[-memory.ctypes.data % _CACHE_LINE // 4 :]
+        scratch = scratches[kernel] = aligned_zeros((floats,), np.dtype(np.float32))
     kernel(counter, scratch, *arguments)
 
 

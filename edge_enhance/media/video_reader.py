@@ -20,12 +20,12 @@ _DEMUXERS = "mov,matroska,mpegts,avi,mpeg,flv,asf,ogg,mxf,nut,dv,ivf,h264,hevc,m
 _STILL_BRANDS = ("heic", "heix", "mif1", "avif", "crx ")
 _MISSING_SECONDS = 1.0
 # Before PyAV 19, a tag that is not UTF-8 fails the whole file.
-_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def open_container(path: Path) -> Any:
     # The prefix keeps a name with a colon from being read as a URL.
-    return av.open(f"file:{path}", container_options={"format_whitelist": _DEMUXERS}, **_LENIENT_TAGS)
+    return av.open(f"file:{path}", container_options={"format_whitelist": _DEMUXERS}, **LENIENT_TAGS)
 
 
 def fraction(ratio: Any) -> Fraction:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import shutil
 import sqlite3
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -74,7 +72,7 @@ def _replacing(bag: Path, target: Path, overwrite: bool) -> Iterator[Path]:
             yield folder
             _check_target(bag, target, overwrite)
             if target.is_dir():
-                shutil.move(os.fspath(target), f"{folder}.old")
+                target.replace(f"{folder}.old")
             (next(folder.glob(f"*{target.suffix}")) if target.suffix in _STORAGES else folder).replace(target)
     except (OSError, sqlite3.Error) as error:
         raise write_failure(target, error) from error

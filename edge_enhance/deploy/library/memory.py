@@ -18,7 +18,7 @@ from ...kernels.constants import LITE_CELLS
 from ...kernels.denoise import SAMPLING_FLOATS, sample_steps
 from ...kernels.exposure import EXPOSURE
 from ...kernels.following import FOLLOWING
-from ...kernels.history import BLEND_FLOATS, history_format, history_traits
+from ...kernels.history import BLEND_FLOATS, history_format, history_traits, history_width
 from ...kernels.layers import SCRATCH_FLOATS
 from ...kernels.surface import MAX_PLANES, PLANAR_FLOATS, Colour, SurfaceType, colour_constants
 from ...kernels.thumbnail import plan_shrinking
@@ -139,6 +139,11 @@ def plane_size(layout: int, plane: int, width: int, height: int) -> Any:
     return -(-width // kind[0]) * kind[2], -(-height // kind[1])
 
 
+@inline
+def past_width(job: Any) -> int:
+    return history_width(job.width, PLANES[job.format + PAST, 1, 0])
+
+
 @routine
 def places_of(job: Any) -> Places:
     width, height, is_curve = job.width, job.height, job.architecture == CURVE
@@ -153,7 +158,7 @@ def places_of(job: Any) -> Places:
     samples = _after(grids, 4 * (3 + job.members) * GRID_CHANNELS * grid_rows * grid_columns)
     scratch = history = _after(samples, 4 * 3 * sample_steps(width, height)[2])
     for plane in range(MAX_PLANES if job.denoise else 0):
-        row, count = plane_size(job.format + PAST, plane, width, height)
+        row, count = plane_size(job.format + PAST, plane, past_width(job), height)
         scratch = _after(scratch, row * count)
     estimating = _after(0, 4 * plan_shrinking(width, height, 1)[1])
     applying = _after(estimating, 4 * (SCRATCH_FLOATS if is_curve else lite.scratch_floats(rows, columns)))

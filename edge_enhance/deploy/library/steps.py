@@ -105,26 +105,27 @@ def _pass_in(layout: PixelFormat) -> Callable[..., None]:
     def run(job: Any, places: Places, task: int, thread: int) -> None:
         frame, cell = frames_at(places.frame, (1,))[0], places.cell
         source, target = frame_surface(places, SOURCE), frame_surface(places, TARGET)
-        past, rows = (past_surface(places, HISTORY), as_blend(frame.blend)), _scratch(places, thread, places.applying)
+        history, blend = past_surface(places, HISTORY), as_blend(frame.blend)
+        rows = _scratch(places, thread, places.applying)
         if task == _SHRINK:
             pitch = plan_shrinking(job.width, job.height, 1)[2]
             shrink(frame.counter, _scratch(places, thread, 0), source, cell, pitch, _thumbnail(places, 0))
         elif task == _SAMPLE:
-            take_samples(source, past[0], past[1], frame.lanes, _samples(job, places))
+            take_samples(source, history, blend, frame.lanes, _samples(job, places))
         elif job.architecture == CURVE:
             pitch, curve_map = plan_applying(job.width, job.height, cell, 3, 1)[2], _thumbnail(places, 1)
             changes = exposure_changes(exposures_at(places.exposure, (1,)), frame.strength)
             if job.denoise:
-                apply_curve(frame.counter, rows, source, target, curve_map, cell, pitch, changes, past)
+                apply_curve(frame.counter, rows, source, target, curve_map, cell, pitch, changes, history, blend)
             else:
-                apply_curve(frame.counter, rows, source, target, curve_map, cell, pitch, changes, None)
+                apply_curve(frame.counter, rows, source, target, curve_map, cell, pitch, changes, None, None)
         else:
             cell, grid = cell * LITE_CELLS, _grids(job, places)[0]
             pitch = plan_applying(job.width, job.height, cell, GRID_CHANNELS, 1)[2]
             if job.denoise:
-                apply_grid(frame.counter, rows, source, target, grid, cell, pitch, past)
+                apply_grid(frame.counter, rows, source, target, grid, cell, pitch, history, blend)
             else:
-                apply_grid(frame.counter, rows, source, target, grid, cell, pitch, None)
+                apply_grid(frame.counter, rows, source, target, grid, cell, pitch, None, None)
 
     run.__qualname__ += layout.name
     return routine(run)
@@ -175,7 +176,7 @@ def work(address: int, thread: int) -> int:
             plan_tiles(places.columns, places.rows, job.threads)[1],
             floats_at(job.weights, (_NETWORK_FLOATS,)),
         )
-        run_tiles(frame.counter, scratch, source, target, weights, float32(frame.strength), tall, None, None)
+        run_tiles(frame.counter, scratch, source, target, weights, float32(frame.strength), tall, None, None, None)
     else:
         members = floats_at(job.weights, (job.members, lite.MEMBER_FLOATS))
         lite.estimate_members(frame.counter, scratch, _thumbnail(places, 0), members, _grids(job, places)[3:])
@@ -189,7 +190,9 @@ def _begin(job: Any, places: Places) -> int:
         memory.describe(places, slot, job.format, size, (job.matrix, job.full_range))
         for plane in range(MAX_PLANES):
             memory.place_plane(places, slot, plane, planes[plane], planes[MAX_PLANES + plane])
-    memory.describe_packed(places, HISTORY, job.format + memory.PAST, size, places.history)
+    memory.describe_packed(
+        places, HISTORY, job.format + memory.PAST, (memory.past_width(job), job.height), places.history
+    )
     memory.describe_packed(places, THUMBNAIL, memory.FLOATS, small, _thumbnail_at(places, 0))
     memory.describe_packed(places, MAP, memory.FLOATS, small, _thumbnail_at(places, 1))
     advance_clock(exposures_at(places.exposure, (1,)), job.timestamp, job.is_new_kind != 0)

@@ -31,7 +31,7 @@ _FORMATS = {
     "I420_10LE": "yuv420p10le",
     "P010_10LE": "p010le",
 }
-_NAMES = {ours: theirs for theirs, ours in reversed(_FORMATS.items())}
+NAMES = {ours: theirs for theirs, ours in reversed(_FORMATS.items())}
 ANY_READABLE = f"video/x-raw,format={{{','.join(_FORMATS)}}}"
 # GStreamer's own numbers for the range, the matrix, the transfer and the primaries.
 _COLOURS = {"bt601": "2:4:5:4", "bt709": "2:3:5:1", "bt2020": "2:6:11:7"}
@@ -69,11 +69,11 @@ def to_frame(buffer: Buffer, name: str) -> Frame:
 
 
 def to_buffer(frame: Frame, rate: Fraction) -> Buffer:
-    if frame.format not in _NAMES:
+    if frame.format not in NAMES:
         frame = converted(frame, "yuv420p" if frame.pixel_format.bits == 8 else "yuv420p10le")
     planes, data = _planes(frame.width, frame.height, frame.format)
     frame.copy_to(Frame(planes, frame.format))
-    caps = f"video/x-raw,format={_NAMES[frame.format]},width={frame.width},height={frame.height}"
+    caps = f"video/x-raw,format={NAMES[frame.format]},width={frame.width},height={frame.height}"
     caps += f",framerate={rate.numerator}/{rate.denominator},pixel-aspect-ratio=1/1,interlace-mode=progressive"
     if frame.pixel_format.is_yuv:
         caps += f",colorimetry=(string){f'1{_COLOURS[frame.matrix][1:]}' if frame.full_range else frame.matrix}"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Iterator
 
-from ...errors import EnhanceError, LinkError
+from ...errors import LinkError, reason
 from ...frame import Frame
 from ..retrying import Retries
 from ..source import USUAL_RATE, Arrival, Source
@@ -74,12 +74,12 @@ class Feed(Source):
                     frame.timestamp, last = sent + offset, sent
                     yield Arrival(frame, arrived)
                 raise LinkError("the stream ended; check the sender")
-            except EnhanceError as error:
+            except Exception as error:
                 # A wrong setting is refused at the start. In flight, nothing may end the run.
                 if not (self._has_worked or isinstance(error, LinkError)):
                     raise
                 if not self._stopped.is_set():
-                    retries.failed(str(error).replace(f"{self.name}: ", "", 1))
+                    retries.failed(reason(error).replace(f"{self.name}: ", "", 1))
 
     def _patience(self, seconds: float) -> float:
         return max(seconds, float(3 / self.rate))

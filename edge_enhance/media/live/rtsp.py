@@ -11,6 +11,7 @@ from ..addresses import Address
 from ..packets import Packet
 from ..retrying import link_trouble
 from ..source import Arrival
+from ..video_reader import LENIENT_TAGS
 from .decoding import CodedFeed
 from .demuxing import QUICK_START, video_packets
 from .feed import SILENT_SECONDS, Wanted
@@ -57,7 +58,9 @@ class RtspFeed(CodedFeed):
         # PyAV gives up on a read only after waiting twice.
         timeouts, backlog = (_OPENING_SECONDS, self._patience(SILENT_SECONDS) / 2), Backlog()
         try:
-            with av.open(self._url, format="rtsp", container_options=options, timeout=timeouts) as container:
+            with av.open(
+                self._url, format="rtsp", container_options=options, timeout=timeouts, **LENIENT_TAGS
+            ) as container:
                 for packet in video_packets(container):
                     if backlog.is_too_long(packet):
                         raise LinkError("the picture fell behind; lower the camera's bitrate, or use --transport udp")

@@ -14,6 +14,7 @@ from ..addresses import Address
 from ..packets import Packet
 from ..sockets import listening_errors, resolve
 from ..source import Arrival
+from ..video_reader import LENIENT_TAGS
 from . import rtp
 from .decoding import CodedFeed
 from .demuxing import video_packets
@@ -93,7 +94,7 @@ class UdpFeed(CodedFeed):
         pieces = (found.payload for found in map(rtp.parse, datagrams) if found) if in_rtp else filter(None, datagrams)
         file: Any = _AsFile(pieces)
         try:
-            with av.open(file, "r", format="mpegts", container_options=_TRANSPORT_START) as container:
+            with av.open(file, "r", format="mpegts", container_options=_TRANSPORT_START, **LENIENT_TAGS) as container:
                 yield from video_packets(container)
         except av.FFmpegError as error:
             raise LinkError(f"its MPEG-TS cannot be read ({reason(error)}); check the sender") from error
