@@ -49,7 +49,7 @@ def test_it_runs_with_no_writable_home_and_writes_nothing_into_itself(site, tmp_
     assert "EDGE_ENHANCE_CACHE" in result.stderr
     assert len(read_clip(tmp_path / "demo.mp4")[0]) == 3
     assert set(site.rglob("*")) == before
-    assert {"preview.html", "u3lie.md"} <= {path.name for path in before}
+    assert {"preview.html", "u3lie.md", "shell.c", "edge_enhance.h"} <= {path.name for path in before}
 
 
 def test_every_model_runs_and_exports_without_pytorch_or_the_network(site, tmp_path):
@@ -69,7 +69,7 @@ def test_compiling_is_announced_only_on_a_cold_or_damaged_cache(site, tmp_path):
         return "Compiling" in result.stderr
 
     assert [compiles(), compiles()] == [True, False]
-    for path in list(tmp_path.rglob("*_apply*.nb?")):
+    for path in list(tmp_path.rglob("*apply_*.nb?")):
         path.write_bytes(path.read_bytes()[:50])
     assert [compiles(), compiles()] == [True, False]
 

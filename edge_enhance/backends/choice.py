@@ -25,7 +25,7 @@ def choose(
         from .plans import open_plan
 
         estimator: Estimator = open_plan(Path(name), value_range)
-    gpu = _choose_gpu("cuda" if is_engine else device)
+    gpu = choose_gpu("cuda" if is_engine else device)
     if weights:
         estimator = weights_estimator(weights, name, gpu, threads)
     elif not is_engine:
@@ -42,7 +42,7 @@ def choose(
     return estimator, gpu, full_size
 
 
-def _choose_gpu(device: str) -> Gpu | None:
+def choose_gpu(device: str) -> Gpu | None:
     if device == "cpu":
         return None
     from .gpu.self_check import checked_gpu

@@ -10,7 +10,7 @@ from .compiler import inline, routine
 
 
 @inline
-def _gather(values: Any, low: int, high: int, pivot: Any, with_equal: bool) -> int:
+def _gather(values: Any, low: int, high: int, pivot: Any, with_equal: bool) -> Any:
     """Moves what is below `pivot` to the front, and returns where that ends. A branch here would be a coin toss."""
     end = np.uint64(low)
     for at in range(np.uint64(low), np.uint64(high)):
