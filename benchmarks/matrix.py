@@ -32,7 +32,7 @@ from edge_enhance.kernels.vector import LANES
 
 UHD, TENFOLD, TINY = (3840, 2160), (12144, 6830), (64, 36)
 SIZES = ((640, 480), (1920, 1080), (1918, 1078), UHD, (2160, 3840), (4000, 2250), (7680, 4320))
-USUAL_FORMATS = (*(name for name, one in FORMATS.items() if one.bits == 8), "p010le", "yuv420p10le", "rgb48le")
+USUAL_FORMATS = (*(name for name, one in FORMATS.items() if one.bits == 8), "p010le", "rgb48le")
 _MOST_FOR_EXACT_PEER = 10**7
 """Pixels. Past this, the full-size network takes more memory to export than many machines have."""
 _ALL, _NATIVE = ("u3lie", "recad-lite", "recad"), ("u3lie", "recad-lite")
