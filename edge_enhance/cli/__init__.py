@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -34,6 +36,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A usage error quotes its argument. So the parser sees no password, and `run` looks them up again.
     hidden = [hide_passwords(text) if "://" in text or GSTREAMER_PREFIX in text else text for text in sys.argv[1:]]
+    atexit.register(gc.freeze)  # Searching Numba's objects for cycles would make the exit a fifth of a second longer.
     try:
         app(list(hidden), prog_name="edge-enhance", obj=dict(zip(hidden, sys.argv[1:])))
     except EnhanceError as error:

@@ -1,5 +1,6 @@
 """`edge-enhance run`."""
 
+import gc
 import json
 import os
 import time
@@ -111,7 +112,9 @@ def run(
     if report:
         check_outputs([report, *([] if is_folder or bag else files)], overwrite=overwrite, source=source)
 
-    # These take most of a second to import, which help and usage errors should not wait for.
+    # These take most of a second to import, which help and usage errors should not wait for. What they make lasts,
+    # so the collector is kept from searching it, now and in flight.
+    gc.disable()
     from ..deploy.engine_cache import cached_engine
     from ..enhancer import Enhancer
     from ..media.encoding import Encoding
@@ -120,6 +123,8 @@ def run(
     from ..stream.settings import Settings
     from ..stream.video_job import enhance_video
 
+    gc.freeze()
+    gc.enable()
     shared: Dict[str, Any] = {"matrix": matrix and matrix.value, "full_range": levels and levels.value == "full"}
     shared.update(pixel_format=pixel_format, transport=transport and transport.value)
     encoding = Encoding(codec, preset, crf, bits, hardware=not software_codecs)
