@@ -6,6 +6,7 @@ import contextlib
 import io
 import itertools
 import json
+import math
 import os
 import re
 import shutil
@@ -25,7 +26,14 @@ from edge_enhance.frame import packed_size
 from edge_enhance.media.gstreamer.video import NAMES
 from edge_enhance.media.live_encoder import usual_bitrate
 
-Timer = Callable[[], List[float]]
+
+class Took(NamedTuple):
+    seconds: float
+    estimating: float = 0
+    """The estimator's part of them, where that can be seen."""
+
+
+Timer = Callable[[], List[Took]]
 _FOLDER_PICTURES, _CLIP_FRAMES = 6, 20
 
 
@@ -50,30 +58,44 @@ class Case(NamedTuple):
         return night_frames(self.format, *self.size, count)
 
 
-def _timed_calls(call: Callable[[Frame], object], frames: list[Frame], count: int) -> Timer:
-    turns = itertools.cycle(frames)
+def _timed_calls(call: Callable[[Frame], object], frames: list[Frame], case: Case, estimates: list[float]) -> Timer:
+    turns, count = (
+        itertools.cycle(frames),
+        1 if "exact" in case.model else 3 + 10**7 // max(math.prod(case.size), 10**6),
+    )
 
-    def timer() -> list[float]:
-        times = [time.perf_counter()]
-        for _ in range(count + 1):
-            call(next(turns))
-            times.append(time.perf_counter())
-        return [after - before for before, after in zip(times[1:], times[2:])]
+    def once() -> Took:
+        estimates.clear()
+        start = time.perf_counter()
+        call(next(turns))
+        return Took(time.perf_counter() - start, sum(estimates))
 
-    return timer
+    return lambda: [once() for _ in range(count + 1)][1:]
+
+
+def _watched(enhancer: Enhancer, estimates: list[float]) -> Enhancer:
+    estimate = enhancer._estimator.estimate
+
+    def timed(*arguments: object) -> object:
+        start, transform = time.perf_counter(), estimate(*arguments)
+        estimates.append(time.perf_counter() - start)
+        return transform
+
+    enhancer._estimator.estimate = timed
+    return enhancer
 
 
 def call(case: Case, frames: list[Frame]) -> Timer:
-    return _timed_calls(case.enhancer(), frames, 1 if "exact" in case.model else 3)
+    return _timed_calls(_watched(case.enhancer(), estimates := []), frames, case, estimates)
 
 
 def stream(case: Case, frames: list[Frame]) -> Timer:
-    return _timed_calls(case.enhancer().stream(), frames, 3)
+    return _timed_calls(_watched(case.enhancer(), estimates := []).stream(), frames, case, estimates)
 
 
 def library(case: Case, frames: list[Frame]) -> Timer:
     step, out = LibraryStream(case.scratch / case.name / "libedge_enhance.so"), frames[0].empty_like()
-    return _timed_calls(lambda frame: step(frame, out), frames, 3)
+    return _timed_calls(lambda frame: step(frame, out), frames, case, [])
 
 
 def element(case: Case, _: list[Frame], count: int = 6, peaks: list[float] | None = None) -> Timer:
@@ -98,7 +120,7 @@ def element(case: Case, _: list[Frame], count: int = 6, peaks: list[float] | Non
     tracing = {"GST_TRACERS": "latency(flags=element)", "GST_DEBUG": "GST_TRACER:7"}
     environment = {**os.environ, **tracing, "GST_PLUGIN_PATH": str(case.scratch / "u3lie/gstreamer")}
 
-    def timer() -> list[float]:
+    def timer() -> list[Took]:
         times = []
         with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
             for line in process.stderr:
@@ -109,7 +131,7 @@ def element(case: Case, _: list[Frame], count: int = 6, peaks: list[float] | Non
                     held = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
                     queued = (count - 1) * packed_size(*case.size, case.format)
                     peaks.extend([(int(held[1]) * 1024 - queued) / 1e6] if held else [])
-        return times[2:]
+        return list(map(Took, times[2:]))
 
     return timer
 
@@ -141,7 +163,7 @@ def _photo(case: Case) -> Path:
 
 def still(case: Case, _: list[Frame]) -> Timer:
     photo = _photo(case)
-    return lambda: [_run(photo, "--model", case.name, "-o", case.scratch / "out.jpg")]
+    return lambda: [Took(_run(photo, "--model", case.name, "-o", case.scratch / "out.jpg"))]
 
 
 def folder(case: Case, _: list[Frame]) -> Timer:
@@ -150,16 +172,16 @@ def folder(case: Case, _: list[Frame]) -> Timer:
     for index in range(_FOLDER_PICTURES):
         shutil.copy(photo, photo.with_suffix("") / f"{index}.jpg")
 
-    def timer() -> list[float]:
+    def timer() -> list[Took]:
         shutil.rmtree(case.scratch / "out", ignore_errors=True)
-        return [_run(photo.with_suffix(""), "--model", case.name, "-o", case.scratch / "out") / _FOLDER_PICTURES]
+        return [Took(_run(photo.with_suffix(""), "--model", case.name, "-o", case.scratch / "out") / _FOLDER_PICTURES)]
 
     return timer
 
 
 def file(case: Case, _: list[Frame]) -> Timer:
     clip, options = _demo(case, ".mp4", "--frames", _CLIP_FRAMES), ("--preset", "ultrafast", "--crf", 23)
-    return lambda: [_run(clip, "--model", case.name, *options, "-o", case.scratch / "out.mp4") / _CLIP_FRAMES]
+    return lambda: [Took(_run(clip, "--model", case.name, *options, "-o", case.scratch / "out.mp4") / _CLIP_FRAMES)]
 
 
 def relay(case: Case, _: list[Frame]) -> Timer:
@@ -167,10 +189,10 @@ def relay(case: Case, _: list[Frame]) -> Timer:
     rate, report = min(30, 120 * 10**6 // (case.size[0] * case.size[1])), case.scratch / "report.json"
     clip = _demo(case, ".ts", "--fps", rate, "--frames", rate, "--bitrate", usual_bitrate(*case.size, rate))
 
-    def timer() -> list[float]:
+    def timer() -> list[Took]:
         source, target = (f"rtp://127.0.0.1:{free_port()}" for _ in range(2))
         with camera(clip, source):
             _run(source, "--model", case.name, "-o", target, "--frames", 9, "--report", report)
-        return [json.loads(report.read_text())["latency_median"]]
+        return [Took(json.loads(report.read_text())["latency_median"])]
 
     return timer

@@ -36,7 +36,7 @@ def linked(scratch: Path) -> None:
         times = {kind: [] for kind in timers}
         for _, (kind, timer) in itertools.product(range(15), timers.items()):
             time.sleep(0.05)
-            times[kind] += timer()
+            times[kind] += [took.seconds for took in timer()]
         python, library, element = (1000 * statistics.median(found) for found in times.values())
         print(
             f"  {model:10} {name:6} Python {python:.2f} ms, C {library:.2f} ({python / library:.2f}x as fast),", end=""

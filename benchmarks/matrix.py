@@ -15,7 +15,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Iterator
 
@@ -72,19 +71,9 @@ def _megabytes(interface: str, case: Case) -> float:
 
 
 def _estimator_seconds(case: Case) -> float:
-    """Inside a call, where the frame has emptied the caches."""
-    enhancer, times = case.enhancer(), []
-    estimate, (frame,) = enhancer._estimate, case._replace(format="nv12").frames(1)
-
-    def timed(thumbnail: np.ndarray) -> np.ndarray:
-        start, transform = time.perf_counter(), estimate(thumbnail)
-        times.append(time.perf_counter() - start)
-        return transform
-
-    enhancer._estimate = timed
-    for _ in range(11):
-        enhancer(frame)
-    return statistics.median(times)
+    """For C, where it cannot be seen. RECAD-lite may skip a frame's estimate, so it gets no allowance."""
+    timer = interfaces.call(case, case.frames(1))
+    return statistics.median(took.estimating for took in timer() + timer()) * (case.model == "u3lie")
 
 
 def _yardsticks(model: str, size: tuple[int, int], scratch: Path) -> dict[str, float]:
@@ -114,20 +103,16 @@ def rows(interface: str, model: str, formats: tuple[str, ...], scratch: Path, kn
         memory = {case: _megabytes(interface, case) for case in cases}
         is_held = not is_job and interface != "element"
         timers = {case: make(case, case.frames() if is_held else []) for case in {*cases, standard, *[tiny] * is_job}}
-        times: dict[Case, list[float]] = {case: [] for case in timers}
+        times: dict[Case, list[interfaces.Took]] = {case: [] for case in timers}
         for _ in range(1 if interface in ("file", "relay") else 3):
             for case, timer in timers.items():
                 times[case] += timer()
         timers.clear()
-        seconds = {case: statistics.median(found) for case, found in times.items()}
-        net = {}
+        seconds, net = {case: statistics.median(took.seconds for took in found) for case, found in times.items()}, {}
         for case in (*cases, standard):
-            # A stream of these two estimates only at key frames, which the median leaves out.
-            has_estimate = "exact" not in model and (interface == "call" or model == "u3lie")
-            if has_estimate and not is_job and (model, case.size) not in known:
-                known[model, case.size] = _estimator_seconds(case)
-            fixed = seconds[tiny] if is_job else known[model, case.size] if has_estimate else 0
-            net[case] = (seconds[case] - fixed) / np.prod(case.size)
+            fixed = seconds[tiny] if is_job else _estimator_seconds(case) if interface in ("library", "element") else 0
+            own = statistics.median(took.seconds - took.estimating for took in times[case])
+            net[case] = (own - fixed) / np.prod(case.size)
         for case in cases:
             key, pixels = ("exact" in model, case.size), np.prod(case.size)
             if key not in known and pixels < (_MOST_FOR_EXACT_PEER if key[0] else np.prod(TENFOLD)):
@@ -149,7 +134,8 @@ def measure(arguments: argparse.Namespace) -> None:
     known: dict = {}
     for interface in arguments.interfaces:
         models, formats = PATHS[interface]
-        chosen = FORMATS if arguments.formats == ["all"] else arguments.formats
+        usual = ("nv12", "yuv420p") if os.environ.keys() >= _AVX2.keys() else USUAL_FORMATS
+        chosen = FORMATS if arguments.formats == ["all"] else arguments.formats or usual
         formats = formats or ("rgb24", *(name for name in chosen if name != "rgb24"))
         for model in (one for one in models if one in arguments.models):
             for row in rows(interface, model, formats, arguments.worker, known):
@@ -184,7 +170,7 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, default=Path("build"))
     parser.add_argument("--interfaces", nargs="+", choices=PATHS, default=list(PATHS))
     parser.add_argument("--models", nargs="+", choices=PATHS["call"][0], default=PATHS["call"][0])
-    parser.add_argument("--formats", nargs="+", default=USUAL_FORMATS, help="of Python's calls, or all")
+    parser.add_argument("--formats", nargs="+", help="of Python's calls, or all; by default 15, and 3 with AVX2")
     parser.add_argument("--native", action="store_true", help="leave out the second run, with only AVX2")
     parser.add_argument("--worker", type=Path, help=argparse.SUPPRESS)
     arguments, found = parser.parse_args(), []

@@ -18,6 +18,7 @@ from .backends import choice
 from .backends.estimators import NativeCurve
 from .backends.frames import as_frame, format_of, host_frames, is_on_gpu
 from .backends.passes import CpuPasses, Passes
+from .backends.spare_frames import SpareFrames
 from .errors import InputError
 from .frame import Frame
 from .kernels.following import at_strength
@@ -59,6 +60,7 @@ class Enhancer:
         self.model = str(next(name for name in (engine, model, "u3lie") if name is not None))
         self.exact, self.model_range, self._threads = exact, model_range, threads
         self.strength: float | str = strength
+        self._spares = SpareFrames()
         self._fixed: np.ndarray | None = None
         chosen = choice.choose(self.model, engine is not None, exact, device, self._thread_count(), model_range)
         self._estimator, self._gpu, self._full_size = chosen
@@ -219,7 +221,7 @@ class Enhancer:
             from .backends.gpu.memory import device_frames
 
             return device_frames(picture, out)
-        return host_frames(picture, out, self.exact)
+        return host_frames(picture, out, self.exact, self._spares)
 
     def _passes(self, source: Any, target: Any) -> Passes:
         if self._gpu is None or self._full_size is not None:

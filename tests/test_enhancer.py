@@ -140,3 +140,15 @@ def test_bad_input_is_refused_in_one_line(call, message):
     with pytest.raises(InputError, match=message) as caught:
         call()
     assert "\n" not in str(caught.value)
+
+
+def test_a_large_results_memory_is_reused_only_when_no_view_of_it_is_left():
+    enhance, picture = Enhancer(strength=0), np.full((3000, 4000, 3), 7, np.uint8)
+    corner = enhance(picture)[:2, :2].T
+    picture += 1
+    second = enhance(picture)
+    assert (corner == 7).all() and (second == 8).all()
+    address = second.ctypes.data
+    del second
+    assert enhance(picture).ctypes.data == address
+    assert len(pickle.dumps(enhance)) < 10**6

@@ -8,13 +8,14 @@ import numpy as np
 
 from ..errors import InputError
 from ..frame import Frame, array_format
+from .spare_frames import SpareFrames
 
 
-def host_frames(picture: Any, out: Any, exact: bool) -> tuple[Frame, Frame, Any]:
+def host_frames(picture: Any, out: Any, exact: bool, spares: SpareFrames) -> tuple[Frame, Frame, Any]:
     """The source, the target, and what the call returns."""
     source = as_frame(picture)
     if out is None:
-        target = source.empty_like()
+        target = spares.empty_like(source)
         return source, target, target if source is picture else target.planes[0].reshape(picture.shape)
     target = _checked_target(source, as_frame(out))
     if _reads_own_output(source, target, exact):

@@ -94,7 +94,8 @@ def surface_loader(layout: PixelFormat) -> Any:
     @intrinsic
     def load(_typing: Any, address: Any) -> Any:
         def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            return builder.load(builder.inttoptr(arguments[0], context.get_value_type(kind).as_pointer()), align=8)
+            surface = builder.load(builder.inttoptr(arguments[0], context.get_value_type(kind).as_pointer()), align=8)
+            return builder.insert_value(surface, cgutils.intp_t(1), 2)  # Known to be dense, it needs less code.
 
         return kind(types.int64), generate
 
