@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import csv
 import ctypes
+import gc
 import json
 import os
 import re
@@ -63,6 +64,7 @@ def _megabytes(interface: str, case: Case) -> float:
     if interface == "element":
         interfaces.element(case, [], peaks=(peaks := []))()
         return max(peaks, default=0)
+    gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     idle = _resident("VmRSS")
@@ -83,7 +85,7 @@ def _yardsticks(model: str, size: tuple[int, int], scratch: Path) -> dict[str, f
     peers.export(network, scratch, cut)
     source, target = np.ones((2, size[1], size[0], 3), np.uint8)
     contenders = {
-        "peer": peers.load("OpenVINO default", network, scratch, cut),
+        "peer": peers.load("OpenVINO default" if LANES == 16 else "OpenVINO FP32", network, scratch, cut),
         "copy": lambda: np.copyto(target, source),
     }
     return interleaved(contenders, 3, settle=0.03)
@@ -171,7 +173,8 @@ def main() -> None:
     parser.add_argument("--interfaces", nargs="+", choices=PATHS, default=list(PATHS))
     parser.add_argument("--models", nargs="+", choices=PATHS["call"][0], default=PATHS["call"][0])
     parser.add_argument("--formats", nargs="+", help="of Python's calls, or all; by default 15, and 3 with AVX2")
-    parser.add_argument("--native", action="store_true", help="leave out the second run, with only AVX2")
+    runs = {"native": {}, "avx2": _AVX2}
+    parser.add_argument("--vectors", nargs="+", choices=runs, default=list(runs) if LANES == 16 else ["native"])
     parser.add_argument("--worker", type=Path, help=argparse.SUPPRESS)
     arguments, found = parser.parse_args(), []
     if arguments.worker:
@@ -180,7 +183,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if {"library", "element"} & set(arguments.interfaces):
             build_libraries(Path(scratch))
-        for settings in ({}, _AVX2) if LANES == 16 and not arguments.native else ({},):
+        for settings in map(runs.get, arguments.vectors):
             command = [sys.executable, __file__, *sys.argv[1:], "--worker", scratch]
             with subprocess.Popen(command, env={**os.environ, **settings}, stdout=subprocess.PIPE) as worker:
                 for row in map(json.loads, worker.stdout):

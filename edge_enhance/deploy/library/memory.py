@@ -27,6 +27,8 @@ from .job import CURVE, FORMATS, JOB
 
 _cell_size = inline(cell_size)
 _LINE = 64
+STAGGER = 21 * _LINE
+"""Between the history's planes. At 4K they would otherwise all fall on the same sets of the cache."""
 _SURFACE = np.dtype([("geometry", "i8", 3 + 4 * MAX_PLANES), ("colour", "f4", len(Colour._fields))], align=True)
 _SURFACE_BYTES = _SURFACE.itemsize
 SOURCE, TARGET, HISTORY, THUMBNAIL, MAP = range(5)
@@ -94,8 +96,7 @@ def surface_loader(layout: PixelFormat) -> Any:
     @intrinsic
     def load(_typing: Any, address: Any) -> Any:
         def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            surface = builder.load(builder.inttoptr(arguments[0], context.get_value_type(kind).as_pointer()), align=8)
-            return builder.insert_value(surface, cgutils.intp_t(1), 2)  # Known to be dense, it needs less code.
+            return builder.load(builder.inttoptr(arguments[0], context.get_value_type(kind).as_pointer()), align=8)
 
         return kind(types.int64), generate
 
@@ -160,7 +161,7 @@ def places_of(job: Any) -> Places:
     scratch = history = _after(samples, 4 * 3 * sample_steps(width, height)[2])
     for plane in range(MAX_PLANES if job.denoise else 0):
         row, count = plane_size(job.format + PAST, plane, past_width(job), height)
-        scratch = _after(scratch, row * count)
+        scratch = _after(scratch, row * count + STAGGER)
     estimating = _after(0, 4 * plan_shrinking(width, height, 1)[1])
     applying = _after(estimating, 4 * (SCRATCH_FLOATS if is_curve else lite.scratch_floats(rows, columns)))
     transform = (cell, 3) if is_curve else (cell * LITE_CELLS, GRID_CHANNELS)
@@ -189,10 +190,10 @@ def place_plane(places: Places, slot: int, plane: int, address: int, stride: int
 
 
 @routine
-def describe_packed(places: Places, slot: int, layout: int, size: Any, start: int) -> None:
+def describe_packed(places: Places, slot: int, layout: int, size: Any, start: int, gap: int) -> None:
     """A surface of our own, whose planes follow each other."""
     describe(places, slot, layout, size, (0, 1))
     for plane in range(MAX_PLANES):
         row, count = plane_size(layout, plane, size[0], size[1])
         place_plane(places, slot, plane, start, row)
-        start += row * count
+        start += row * count + gap

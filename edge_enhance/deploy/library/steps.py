@@ -191,10 +191,10 @@ def _begin(job: Any, places: Places) -> int:
         for plane in range(MAX_PLANES):
             memory.place_plane(places, slot, plane, planes[plane], planes[MAX_PLANES + plane])
     memory.describe_packed(
-        places, HISTORY, job.format + memory.PAST, (memory.past_width(job), job.height), places.history
+        places, HISTORY, job.format + memory.PAST, (memory.past_width(job), job.height), places.history, memory.STAGGER
     )
-    memory.describe_packed(places, THUMBNAIL, memory.FLOATS, small, _thumbnail_at(places, 0))
-    memory.describe_packed(places, MAP, memory.FLOATS, small, _thumbnail_at(places, 1))
+    memory.describe_packed(places, THUMBNAIL, memory.FLOATS, small, _thumbnail_at(places, 0), 0)
+    memory.describe_packed(places, MAP, memory.FLOATS, small, _thumbnail_at(places, 1), 0)
     advance_clock(exposures_at(places.exposure, (1,)), job.timestamp, job.is_new_kind != 0)
     return _SHRINK if job.strength else _COPY
 
