@@ -75,8 +75,8 @@ class LivePipeline(Pipeline):
                 if not self._input.send(arrival):
                     return
                 if self._is_watched and (self._was_slow or now - (busy_since or now) > LATE_SECONDS):
-                    why = "ENHANCER TOO SLOW" if self._has_begun or self._was_slow else "ENHANCER STARTING"
-                    self._show(Shot(self.treatment.raw(arrival.frame, why), *arrival), begins=self._was_slow)
+                    why = "ENHANCER TOO SLOW" if self.summary.frames or self._was_slow else "ENHANCER STARTING"
+                    self._show(Shot(self.treatment.raw(arrival.frame, why), *arrival))
 
     def _prepare(self, frame: Frame) -> bool:
         self._busy_since, dropped = time.monotonic(), self._input.dropped
@@ -95,7 +95,7 @@ class LivePipeline(Pipeline):
 
     def _publish(self, shot: Shot) -> bool:
         if not self._was_slow:
-            self._show(shot, begins=True)
+            self._show(shot)
         return True
 
     def _watch(self) -> None:
@@ -105,17 +105,17 @@ class LivePipeline(Pipeline):
                 self._losses, self._has_signal = self._losses + self._has_signal, False
                 self._card = self._card or card(self._shown, "NO SIGNAL")
                 timestamp = (self._shown.timestamp or 0.0) - self._shift + now - self._shown_at
-                self._show(Shot(self._card.view(timestamp=timestamp)), begins=False)
+                self._show(Shot(self._card.view(timestamp=timestamp)))
             else:
                 self._card = None
 
-    def _show(self, shot: Shot, begins: bool) -> None:
-        """Files and pipes take their size from their first frame, so they wait for one that `begins` them."""
+    def _show(self, shot: Shot) -> None:
+        """Files and pipes take their size from their first frame, so they get no card before the first picture."""
         with self._lock:
             moment = time.monotonic() if shot.arrived is None else shot.arrived
             if moment < self._shown_at and self._is_watched:
                 return  # Something newer is on the screen.
-            self._has_begun |= begins
+            self._has_begun |= shot.before is not None
             frame, last = shot.frame, self._shown.timestamp or 0.0
             if (frame.timestamp or 0.0) + self._shift <= last:
                 self._shift = last + float(1 / self.source.rate) - (frame.timestamp or 0.0)
