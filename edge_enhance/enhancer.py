@@ -311,8 +311,12 @@ class Stream:
         self._prepared.add(format)
 
 
+def is_strength(value: Any) -> bool:
+    return value == "auto" or (isinstance(value, Real) and not value < 0 and value <= 1)
+
+
 def _check_settings(strength: Any, device: Any, threads: Any, model_range: Any) -> None:
-    if not (strength == "auto" or (isinstance(strength, Real) and 0 <= float(strength) <= 1)):
+    if not is_strength(strength):
         raise InputError(f"the strength cannot be {strength!r}; give 'auto' or a number from 0 to 1")
     if device not in ("auto", "cpu", "cuda"):
         raise InputError(f"the device cannot be {device!r}; use 'auto', 'cpu' or 'cuda'")

@@ -93,10 +93,9 @@ class LivePipeline(Pipeline):
         self._was_slow, self._busy_since = is_slow, None
         return enhanced
 
-    def _publish(self, shot: Shot) -> bool:
+    def _publish(self, shot: Shot) -> None:
         if not self._was_slow:
             self._show(shot)
-        return True
 
     def _watch(self) -> None:
         while not self._stopping.wait(_CARD_SECONDS):

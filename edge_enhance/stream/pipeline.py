@@ -114,7 +114,8 @@ class Pipeline:
                     return
 
     def _pump(self, limit: int | None, on_frame: Callable[[], None]) -> None:
-        for _ in islice(filter(self._publish, self._shots()), limit):
+        for shot in islice(self._shots(), limit):
+            self._publish(shot)
             self.summary.frames += 1
             on_frame()
 
@@ -140,10 +141,8 @@ class Pipeline:
         self._enhancing.add(seconds)
         return enhanced
 
-    def _publish(self, shot: Shot) -> bool:
-        """Whether it counts as a frame done."""
+    def _publish(self, shot: Shot) -> None:
         self._send(shot, list(self._channels))
-        return True
 
     def _send(self, shot: Shot, outputs: Sequence[Output]) -> None:
         for index, output in enumerate(outputs):

@@ -15,6 +15,7 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
+from ..enhancer import is_strength
 from ..frame import Frame
 from ..media.addresses import Address
 from ..media.codec_frames import to_rgb
@@ -88,9 +89,7 @@ class Preview:
         if not isinstance(asked, dict) or asked.keys() - {"strength", "bypass"}:
             return False
         strength, bypass = asked.get("strength", treatment.strength), asked.get("bypass", treatment.bypass)
-        if not (
-            isinstance(bypass, bool) and (strength == "auto" or (type(strength) in (int, float) and 0 <= strength <= 1))
-        ):
+        if not isinstance(bypass, bool) or isinstance(strength, bool) or not is_strength(strength):
             return False
         treatment.strength, treatment.bypass = strength, bypass
         return True
