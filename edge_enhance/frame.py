@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ MAX_PIXELS = 250_000_000
 PIXELS_8K = 7680 * 4320
 """The limit for what is generated, or held whole as floats."""
 MAX_SIDE = 65_535
+_CACHE_LINE = 64
 _ARRAY_FORMATS = {
     np.dtype(np.uint8): {1: "gray", 3: "rgb24", 4: "rgba"},
     np.dtype(np.uint16): {1: "gray16le", 3: "rgb48le", 4: "rgba64le"},
@@ -24,6 +25,11 @@ def check_size(width: int, height: int, name: object = "the frame") -> None:
         raise InputError(f"{name}: {width}x{height} has no pixels; give a picture of at least 1x1")
     if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
         raise size_refusal(name, f"{width}x{height}")
+
+
+def check_within_8k(width: int, height: int, what: str) -> None:
+    if width * height > PIXELS_8K:
+        raise InputError(f"--size {width}x{height}: {what} goes up to 7680x4320; choose a smaller size")
 
 
 def size_refusal(name: object, size: str) -> InputError:
@@ -40,6 +46,17 @@ def array_format(dtype: np.dtype, shape: tuple[int, ...]) -> str:
     if channels not in _ARRAY_FORMATS[dtype]:
         raise InputError(f"an array of shape {shape} is not a picture; give HxWx3, HxWx4 or HxW")
     return _ARRAY_FORMATS[dtype][channels]
+
+
+def aligned(allocate: Callable[..., np.ndarray], count: int, dtype: Any = np.uint8) -> np.ndarray:
+    """From `np.empty` or `np.zeros`. Vector stores that straddle cache lines are slow, and NumPy aligns to 16 bytes."""
+    memory = allocate(count + _CACHE_LINE, dtype)
+    return np.ndarray(count, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
+
+
+def plane_in(memory: Any, offset: int, stride: int, shape: tuple[int, int, int], dtype: np.dtype) -> np.ndarray:
+    """A plane whose rows are dense, and `stride` bytes apart."""
+    return np.ndarray(shape, dtype, memory, offset, (stride, shape[2] * dtype.itemsize, dtype.itemsize))
 
 
 def _as_groups(plane: np.ndarray, samples: int, pixel_format: PixelFormat) -> np.ndarray:
@@ -118,11 +135,11 @@ class Frame:
         strides = row_bytes if strides is None else strides
         if len(strides) != len(row_bytes) or any(given < least for given, least in zip(strides, row_bytes)):
             raise InputError(f"strides {list(strides)} do not fit {pixel_format.name}; give at least {row_bytes}")
-        planes, offset, size = [], 0, pixel_format.dtype.itemsize
+        planes, offset = [], 0
         for kind, stride in zip(pixel_format.planes, strides):
             shape = kind.shape(width, height)
             try:
-                planes.append(np.ndarray(shape, pixel_format.dtype, buffer, offset, (stride, shape[2] * size, size)))
+                planes.append(plane_in(buffer, offset, stride, shape, pixel_format.dtype))
             except (TypeError, ValueError, BufferError) as error:
                 raise InputError(
                     f"the buffer does not hold a {width}x{height} {pixel_format.name} frame ({error}); "
@@ -134,9 +151,7 @@ class Frame:
     @classmethod
     def empty(cls, width: int, height: int, format: str, **tags: Any) -> Frame:
         """A new frame whose pixels are not yet set."""
-        # Vector stores that straddle cache lines are slow, and NumPy aligns only to 16 bytes.
-        memory = np.empty(packed_size(width, height, format) + 63, np.uint8)
-        return cls.from_buffer(memory[-memory.ctypes.data % 64 :], width, height, format, **tags)
+        return cls.from_buffer(aligned(np.empty, packed_size(width, height, format)), width, height, format, **tags)
 
     @property
     def format(self) -> str:
@@ -148,12 +163,30 @@ class Frame:
         return tuple(plane.strides[0] for plane in self.planes)
 
     @property
+    def nbytes(self) -> int:
+        """Without any padding."""
+        return sum([plane.nbytes for plane in self.planes])
+
+    @property
     def tags(self) -> dict[str, Any]:
         """The keyword arguments that give another frame this one's colour and time."""
         return {"matrix": self.matrix, "full_range": self.full_range, "timestamp": self.timestamp}
 
     def empty_like(self, width: int | None = None) -> Frame:
-        return Frame.empty(width or self.width, self.height, self.format, **self.tags)
+        if width:
+            return Frame.empty(width, self.height, self.format, **self.tags)
+        return self.like_in(aligned(np.empty, self.nbytes))
+
+    def like_in(self, memory: Any) -> Frame:
+        """A frame like this one, over `nbytes` of other memory. Each call makes one, so nothing is checked again."""
+        twin, planes, offset = object.__new__(Frame), [], 0
+        for plane in self.planes:
+            planes.append(np.ndarray(plane.shape, plane.dtype, memory, offset))
+            offset += plane.nbytes
+        twin.planes, twin.pixel_format = tuple(planes), self.pixel_format
+        twin.width, twin.height = self.width, self.height
+        twin.matrix, twin.full_range, twin.timestamp = self.matrix, self.full_range, self.timestamp
+        return twin
 
     def rows(self, top: int, bottom: int) -> Frame:
         """A view, from an even row."""

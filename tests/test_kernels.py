@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import numba
@@ -20,6 +21,7 @@ from edge_enhance.graphs.estimators import estimator_graph
 from edge_enhance.kernels.layers import tensor_shapes
 from edge_enhance.kernels.pixels import NO_MEMORY
 from edge_enhance.kernels.ranks import ranked
+from edge_enhance.kernels.threads import next_band
 from edge_enhance.weights import ThumbnailRule, Weights, load_weights, save_weights
 
 # One of each layout; the other formats differ from these only in order or depth.
@@ -129,6 +131,29 @@ def test_narrower_vectors_match_the_reference(processor, features):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", "seams"]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert "5 passed" in result.stdout, result.stdout
+
+
+_next_band = numba.njit(lambda counter, last, bands, rows: next_band(counter, last, bands, rows))
+
+
+@given(bands=st.integers(1, 300), rows=st.sampled_from([4, 8, 12, 240]), turns=st.randoms())
+def test_each_band_goes_to_exactly_one_thread(bands, rows, turns):
+    counter, working, taken = np.zeros(1, np.int64), dict.fromkeys(range(3), -1), []
+    while working:
+        thread = turns.choice(list(working))
+        band = _next_band(counter, working.pop(thread), bands, rows)
+        if band < bands:
+            working[thread] = band
+            taken.append(band)
+    assert sorted(taken) == list(range(bands))
+
+
+def test_idle_threads_hold_no_frame():
+    picture = np.full((1080, 1920, 3), 20, np.uint8)
+    alive = weakref.ref(picture)
+    Enhancer(threads=2)(picture)
+    del picture
+    assert alive() is None
 
 
 _ranked = numba.njit(lambda values, rank: ranked(values, rank))

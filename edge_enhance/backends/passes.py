@@ -7,14 +7,13 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..formats import PixelFormat
-from ..frame import Frame
+from ..frame import Frame, aligned
 from ..kernels.apply import apply_transform
 from ..kernels.denoise import Blend, sample_measures
-from ..kernels.history import history_width
 from ..kernels.network import run_network
+from ..kernels.past import block_words, history_words
 from ..kernels.pixels import Memory
 from ..kernels.surface import Surface
-from ..kernels.threads import aligned_zeros
 from ..kernels.thumbnail import make_thumbnail
 
 
@@ -55,10 +54,8 @@ class CpuPasses:
     def copy(self) -> None:
         self.source.copy_to(self._target)
 
-    def new_history(self, layout: PixelFormat) -> Surface:
-        width = history_width(self.source.width, layout.subsampling[0])
-        planes = [aligned_zeros(kind.shape(width, self.source.height), layout.dtype) for kind in layout.planes]
-        return Surface(layout, planes, width, "bt601", True)
+    def new_history(self, layout: PixelFormat) -> np.ndarray:
+        return aligned(np.zeros, history_words(self.source.width, self.source.height, block_words(layout)), np.uint32)
 
-    def sample(self, history: Surface, blend: Blend) -> np.ndarray:
+    def sample(self, history: np.ndarray, blend: Blend) -> np.ndarray:
         return sample_measures(self._surface, history, blend)

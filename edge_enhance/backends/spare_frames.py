@@ -13,8 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frame import Frame, packed_size
-from ..kernels.threads import aligned_zeros
+from ..frame import Frame, aligned
 
 _LEAST_BYTES = 30 * 2**20
 
@@ -29,18 +28,18 @@ class SpareFrames:
         return SpareFrames, ()
 
     def empty_like(self, frame: Frame) -> Frame:
-        size = packed_size(frame.width, frame.height, frame.format)
+        size = frame.nbytes
         if size < _LEAST_BYTES or type(frame) is not Frame:
             return frame.empty_like()
         memory = None
         with suppress(IndexError):
             memory = self._spare.pop()
         if memory is None or len(memory) != size:
-            memory = aligned_zeros((size,), np.dtype(np.uint8))
+            memory = aligned(np.empty, size)
         # Every view of the result keeps this alive. NumPy would look through an array to the memory beneath it.
         lease = (ctypes.c_uint8 * size).from_buffer(memory.data)
         weakref.finalize(lease, _give_back, weakref.ref(self._spare), memory).atexit = False
-        return Frame.from_buffer(lease, frame.width, frame.height, frame.format, **frame.tags)
+        return frame.like_in(lease)
 
 
 def _give_back(owner: Any, memory: np.ndarray) -> None:

@@ -6,6 +6,7 @@ lower row's. A component that the format lacks is zero. Chroma is repeated on th
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -15,9 +16,10 @@ from numba.extending import intrinsic
 
 from ..formats import PixelFormat, Plane
 from .runs import BLOCK_WIDTH, LONG, Run, Runs
-from .vector import INT, LANES, REGISTER, Vector, shuffle, splat
+from .vector import INT, LANES, REGISTER, Vector, filled, shuffle, splat
 
-_BLOCK = types.UniTuple(Vector(4), 4)
+BLOCK = types.UniTuple(Vector(4), 4)
+_BYTE, _WORDS = ir.IntType(8), ir.VectorType(INT, BLOCK_WIDTH)
 _COMPONENT = {"R": 0, "G": 1, "B": 2, "Y": 0, "U": 1, "V": 2, "A": 3}
 
 
@@ -26,11 +28,7 @@ def _positions(plane: Plane, letter: str) -> list[int]:
     return [at for at, found in enumerate(plane.pattern * (BLOCK_WIDTH // plane.wide)) if found == letter]
 
 
-def _filled(kind: Any, value: float) -> Any:
-    return ir.Constant(kind, [value] * kind.count)
-
-
-def _join(builder: Any, pieces: list[Any]) -> Any:
+def join(builder: Any, pieces: list[Any]) -> Any:
     count = len(pieces) * pieces[0].type.count
     while len(pieces) > 1:
         pieces = pieces + [ir.Constant(pieces[0].type, ir.Undefined)] * (len(pieces) % 2)
@@ -44,37 +42,56 @@ def _to_codes(builder: Any, pixel_format: PixelFormat, samples: Any) -> Any:
     if samples.type.element == INT:
         return samples
     codes = builder.zext(samples, ir.VectorType(INT, samples.type.count))
-    return builder.lshr(codes, _filled(codes.type, pixel_format.shift))
+    return builder.lshr(codes, filled(codes.type, pixel_format.shift))
+
+
+def _fits_a_word(pixel_format: PixelFormat) -> bool:
+    """Whether each pixel has a lane of its own. Shifts and masks then part its colours, for less than shuffles."""
+    return pixel_format.is_rgb and pixel_format.bits == 8
+
+
+def _component(builder: Any, pixel_format: PixelFormat, plane: Plane, samples: Any, letter: str) -> Any:
+    """One component's samples in a run."""
+    positions, size = _positions(plane, letter), len(plane.pattern)
+    if not (_fits_a_word(pixel_format) and samples.type.element == _BYTE):
+        return shuffle(builder, samples, samples, positions)
+    padded = [pixel * size + min(at, size - 1) for pixel in range(BLOCK_WIDTH) for at in range(4)]
+    words = builder.bitcast(shuffle(builder, samples, samples, padded), _WORDS)
+    return builder.and_(builder.lshr(words, filled(_WORDS, 8 * positions[0])), filled(_WORDS, 255))
 
 
 def _separate(builder: Any, pixel_format: PixelFormat, runs: dict[Run, Any]) -> list[list[Any]]:
     """Each component's four registers. Those that `runs` do not hold are zero."""
-    components = [[_filled(REGISTER, 0)] * 4 for _ in range(4)]
+    components = [[filled(REGISTER, 0)] * 4 for _ in range(4)]
     for (index, row), samples in runs.items():
         plane = pixel_format.planes[index]
         for letter in dict.fromkeys(plane.pattern):
-            positions = _positions(plane, letter)
-            floats = shuffle(builder, samples, samples, positions)
+            floats = _component(builder, pixel_format, plane, samples, letter)
+            count = floats.type.count
             if not pixel_format.is_floats:
                 codes = _to_codes(builder, pixel_format, floats)
-                floats = builder.sitofp(codes, ir.VectorType(REGISTER.element, len(positions)))
-            sources = [pixel * len(positions) // BLOCK_WIDTH for pixel in range(BLOCK_WIDTH)]
+                floats = builder.sitofp(codes, ir.VectorType(REGISTER.element, count))
+            sources = [pixel * count // BLOCK_WIDTH for pixel in range(BLOCK_WIDTH)]
             registers = [shuffle(builder, floats, floats, sources[at : at + LANES]) for at in (0, LANES)]
             components[_COMPONENT[letter]][2 * row : 2 * (row + plane.tall)] = registers * plane.tall
     return components
 
 
-def _to_samples(builder: Any, pixel_format: PixelFormat, floats: Any) -> Any:
+def as_block(builder: Any, pixel_format: PixelFormat, runs: dict[Run, Any]) -> Any:
+    components = _separate(builder, pixel_format, runs)
+    return cgutils.pack_array(builder, [cgutils.pack_array(builder, registers) for registers in components])
+
+
+def _rounded(builder: Any, pixel_format: PixelFormat, floats: Any) -> Any:
     if pixel_format.is_floats:
         return floats
-    rounded = builder.fadd(floats, _filled(floats.type, 0.5), flags=("contract",))
+    rounded = builder.fadd(floats, filled(floats.type, 0.5), flags=("contract",))
     codes = builder.fptosi(rounded, ir.VectorType(INT, floats.type.count))
     if not pixel_format.is_rgb:  # The curve itself keeps RGB in range.
         for comparison, limit in ((">", 0), ("<", 2**pixel_format.bits - 1)):
-            bound = _filled(codes.type, limit)
+            bound = filled(codes.type, limit)
             codes = builder.select(builder.icmp_signed(comparison, codes, bound), codes, bound)
-    codes = builder.shl(codes, _filled(codes.type, pixel_format.shift))
-    return builder.trunc(codes, ir.VectorType(ir.IntType(8 * pixel_format.dtype.itemsize), floats.type.count))
+    return builder.shl(codes, filled(codes.type, pixel_format.shift))
 
 
 def _sum_of_pairs(builder: Any, row: Any, columns: Any) -> Any:
@@ -92,20 +109,33 @@ def _interleave(builder: Any, plane: Plane, parts: dict[str, Any]) -> Any:
     for letter, part in parts.items():
         order.update({at: len(pieces) * BLOCK_WIDTH + lane for lane, at in enumerate(_positions(plane, letter))})
         pieces.append(shuffle(builder, part, part, [lane % part.type.count for lane in range(BLOCK_WIDTH)]))
-    joined = _join(builder, pieces)
+    joined = join(builder, pieces)
     return shuffle(builder, joined, joined, [order[at] for at in range(len(order))])
 
 
-def _make_run(builder: Any, pixel_format: PixelFormat, run: Run, block: Any, columns: Any) -> Any:
+def component_codes(builder: Any, pixel_format: PixelFormat, run: Run, block: Any, columns: Any) -> dict[str, Any]:
+    """The samples of each component in a run, each in 32 bits."""
     plane, parts = pixel_format.planes[run[0]], {}
     for letter in dict.fromkeys(plane.pattern):
         registers = cgutils.unpack_tuple(builder, builder.extract_value(block, _COMPONENT[letter]))
-        rows = [_join(builder, registers[at : at + 2]) for at in (0, 2)]
+        rows = [join(builder, registers[at : at + 2]) for at in (0, 2)]
         total = builder.fadd(*rows) if plane.tall == 2 else rows[run[1]]
         if len(_positions(plane, letter)) < BLOCK_WIDTH:
             total = _sum_of_pairs(builder, total, columns)
-            total = builder.fmul(total, _filled(total.type, 0.5 / plane.tall), flags=("contract",))
-        parts[letter] = _to_samples(builder, pixel_format, total)
+            total = builder.fmul(total, filled(total.type, 0.5 / plane.tall), flags=("contract",))
+        parts[letter] = _rounded(builder, pixel_format, total)
+    return parts
+
+
+def _make_run(builder: Any, pixel_format: PixelFormat, run: Run, block: Any, columns: Any) -> Any:
+    plane, parts = pixel_format.planes[run[0]], component_codes(builder, pixel_format, run, block, columns)
+    if _fits_a_word(pixel_format):
+        shifted = (builder.shl(part, filled(_WORDS, 8 * at)) for at, part in enumerate(parts.values()))
+        padded = builder.bitcast(reduce(builder.or_, shifted), ir.VectorType(_BYTE, 4 * BLOCK_WIDTH))
+        return shuffle(builder, padded, padded, [at for at in range(4 * BLOCK_WIDTH) if at % 4 < len(parts)])
+    if not pixel_format.is_floats:
+        sample = ir.IntType(8 * pixel_format.dtype.itemsize)
+        parts = {letter: builder.trunc(part, ir.VectorType(sample, part.type.count)) for letter, part in parts.items()}
     return _interleave(builder, plane, parts)
 
 
@@ -114,10 +144,9 @@ def read_block(_typing: Any, surface: Any, x: Any, y: Any) -> Any:
     """The block at `x`, `y`. Lanes past the right edge hold code zero."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        components = _separate(builder, surface.pixel_format, Runs(context, builder, surface, *arguments).load())
-        return cgutils.pack_array(builder, [cgutils.pack_array(builder, registers) for registers in components])
+        return as_block(builder, surface.pixel_format, Runs(context, builder, surface, *arguments).load())
 
-    return _BLOCK(surface, types.int64, types.int64), generate
+    return BLOCK(surface, types.int64, types.int64), generate
 
 
 @intrinsic
@@ -129,7 +158,7 @@ def sum_blocks(_typing: Any, surface: Any, x: Any, top: Any, bottom: Any) -> Any
     pixel_format = surface.pixel_format
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        zeros = _filled(ir.VectorType(INT, LANES), 0)
+        zeros = filled(ir.VectorType(INT, LANES), 0)
         totals = [
             [cgutils.alloca_once_value(builder, zeros) for _ in range(2 * len(plane.pattern) // plane.wide)]
             for plane in pixel_format.planes
@@ -141,8 +170,8 @@ def sum_blocks(_typing: Any, surface: Any, x: Any, top: Any, bottom: Any) -> Any
                     builder.store(builder.add(builder.load(total), _to_codes(builder, pixel_format, piece)), total)
         runs = {}
         for index, plane in enumerate(pixel_format.planes):
-            pieces = [builder.mul(builder.load(total), _filled(zeros.type, plane.tall)) for total in totals[index]]
-            runs[index, 0] = _join(builder, pieces)
+            pieces = [builder.mul(builder.load(total), filled(zeros.type, plane.tall)) for total in totals[index]]
+            runs[index, 0] = join(builder, pieces)
         components = _separate(builder, pixel_format, runs)[:3]
         return cgutils.pack_array(builder, [cgutils.pack_array(builder, registers[:2]) for registers in components])
 
@@ -159,4 +188,4 @@ def write_block(_typing: Any, surface: Any, x: Any, y: Any, block: Any) -> Any:
             {run: _make_run(builder, surface.pixel_format, run, arguments[3], runs.columns) for run in runs.types}
         )
 
-    return types.none(surface, types.int64, types.int64, _BLOCK), generate
+    return types.none(surface, types.int64, types.int64, BLOCK), generate

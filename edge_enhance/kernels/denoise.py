@@ -12,8 +12,9 @@ import numpy as np
 from numpy import float32
 
 from .arithmetic import ONE, ZERO, clamp
-from .blocks import read_block, write_block
+from .blocks import read_block
 from .compiler import inline, kernel
+from .past import read_past, write_past
 from .runs import BLOCK_WIDTH
 from .surface import Surface
 from .vector import LANES, group_sums, halves, store, twice
@@ -105,11 +106,11 @@ def kept_share(blend: Any, coherent: Any, energy: Any, need: Any) -> Any:
 @inline
 def denoise_block(source: Any, history: Any, blend: Any, x: int, y: int, block: Any, need: Any) -> Any:
     """The block's first three components, denoised as far as the transform will amplify them."""
-    changes = differences(blend, read_block(history, x, y), block)
+    changes = differences(blend, read_past(source, history, x, y), block)
     coherent, energy = _measures(source, changes)
     first, second, third = mixed(source, block, changes, twice(kept_share(blend, coherent, energy, halves(need)[0])))
     scale = blend.to_history
-    write_block(history, x, y, (first * scale, second * scale, third * scale, first))
+    write_past(source, history, x, y, (first * scale, second * scale, third * scale, first))
     return first, second, third
 
 
@@ -128,7 +129,7 @@ def sampled_boxes(width: int, height: int) -> tuple[int, np.ndarray]:
     return row_step, lefts[lefts < width]
 
 
-def sample_measures(source: Surface, history: Surface, blend: Blend) -> np.ndarray:
+def sample_measures(source: Surface, history: np.ndarray, blend: Blend) -> np.ndarray:
     """For boxes all over the frame: both measures against the history, and the energy between a box's two rows."""
     samples = np.empty((3, sample_steps(source.width, source.height)[2]), np.float32)
     take_samples(source, history, blend, np.empty(SAMPLING_FLOATS, np.float32), samples)
@@ -142,7 +143,7 @@ def take_samples(source: Any, history: Any, blend: Any, lanes: Any, samples: Any
         for left in range(0, source.width, column_step):
             for x in range(left, min(left + _STRETCH, source.width), BLOCK_WIDTH):
                 block = read_block(source, x, y)
-                coherent, energy = _measures(source, differences(blend, read_block(history, x, y), block))
+                coherent, energy = _measures(source, differences(blend, read_past(source, history, x, y), block))
                 upper, lower = halves(brightness(source, block))
                 store(lanes, (0, LANES), 0, coherent, 0)
                 store(lanes, (0, LANES), BLOCK_WIDTH, energy, 0)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy import float32
 
-from ..formats import PixelFormat, Plane
+from ..formats import PixelFormat
 from .arithmetic import ramp
 from .compiler import inline, kernel
 from .denoise import Blend
@@ -28,21 +28,7 @@ _MOVING_SHARES, _KEPT_WHEN_MOVING = (0.04, 0.16), 0.25
 # A box of grey or subsampled pixels has fewer independent samples than one of RGB, so its energy scatters more.
 _FEW_SAMPLES_MARGIN = 1.45
 _LEAST_LEVEL = 1e-3
-_WIDEST_BLOCK = 32
 BLEND_FLOATS = 10
-
-
-def history_format(layout: PixelFormat) -> PixelFormat:
-    """Planar, with the frame's own chroma layout, and in 16 bits so that dark gradients do not band."""
-    letters, (wide, tall) = layout.letters, layout.subsampling
-    kinds = tuple(Plane(letter, wide, tall) if letter in "UV" else Plane(letter) for letter in letters)
-    return PixelFormat(f"past_{letters}{wide}{tall}", kinds, 16)
-
-
-@inline
-def history_width(width: int, chroma_width: int) -> int:
-    """Padded to whole blocks, which are quick and aligned. A last pixel that shares no chroma needs its true edge."""
-    return width if width % chroma_width else -(-width // _WIDEST_BLOCK) * _WIDEST_BLOCK
 
 
 def history_traits(layout: PixelFormat, full_range: bool) -> np.ndarray:

@@ -13,7 +13,7 @@ from .compiler import inline, kernel, routine
 from .pixels import to_rgb
 from .runs import BLOCK_WIDTH
 from .surface import Surface
-from .threads import claim, run_shared, thread_count
+from .threads import next_band, run_shared, thread_count
 from .vector import LANES, halves, load, pair_sums, store
 
 
@@ -34,8 +34,9 @@ def plan_shrinking(width: int, height: int, threads: int) -> Any:
 
 @kernel
 def shrink(counter: Any, sums: Any, source: Any, cell: int, pitch: int, thumbnail: Any) -> None:
+    row = -1
     while True:
-        row = claim(counter)
+        row = next_band(counter, row, thumbnail.shape[1], cell)
         if row >= thumbnail.shape[1]:
             return
         top, bottom = row * cell, min((row + 1) * cell, source.height)

@@ -41,6 +41,10 @@ def shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(INT, len(lanes)), lanes))
 
 
+def filled(kind: Any, value: float) -> Any:
+    return ir.Constant(kind, [value] * kind.count)
+
+
 def splat(builder: Any, scalar: Any, lanes: int = LANES) -> Any:
     single = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, 1), None), scalar, INT(0))
     return shuffle(builder, single, single, [0] * lanes)
@@ -138,6 +142,16 @@ def spread(_typing: Any, scalars: Any) -> Any:
         return cgutils.pack_array(builder, [splat(builder, one) for one in cgutils.unpack_tuple(builder, arguments[0])])
 
     return (Vector(len(scalars))(scalars), generate) if set(scalars) == {types.float32} else None
+
+
+@intrinsic
+def lane_numbers(_typing: Any) -> Any:
+    """One register that holds 0, 1, 2 and so on."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        return cgutils.pack_array(builder, [ir.Constant(REGISTER, list(range(LANES)))])
+
+    return Vector(1)(), generate
 
 
 @intrinsic

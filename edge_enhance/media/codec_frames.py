@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import mmap
 import re
 from typing import Any
 
@@ -10,7 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..formats import FORMATS, find_format
-from ..frame import Frame, check_size
+from ..frame import Frame, check_size, plane_in
 
 # The numbers are those of ITU-T H.273, which FFmpeg uses.
 UNSPECIFIED = 2
@@ -29,6 +31,8 @@ _MATRICES = {
 LIMITED_RANGE, FULL_RANGE = 1, 2
 _HDR_TRANSFERS = {16: "PQ", 18: "HLG"}
 _SCALER_MATRICES = {"bt601": "ITU601", "bt709": "ITU709", "bt2020": "ITU709"}
+_LEAST_HUGE_BYTES = 4 * 2**20
+_LIBC = ctypes.CDLL(None)
 
 
 class CodecFrame(Frame):
@@ -38,10 +42,10 @@ class CodecFrame(Frame):
 
     def __init__(self, native: Any, format: str, **tags: Any) -> None:
         pixel_format = find_format(format)
-        size, planes = pixel_format.dtype.itemsize, []
-        for plane, kind in zip(native.planes, pixel_format.planes):
-            shape = kind.shape(native.width, native.height)
-            planes.append(np.ndarray(shape, pixel_format.dtype, plane, 0, (plane.line_size, shape[2] * size, size)))
+        planes = [
+            plane_in(plane, 0, plane.line_size, kind.shape(native.width, native.height), pixel_format.dtype)
+            for plane, kind in zip(native.planes, pixel_format.planes)
+        ]
         super().__init__(planes, format, **tags)
         self.native = native
 
@@ -51,7 +55,17 @@ class CodecFrame(Frame):
 
 def _new_frame(like: Frame, width: int) -> CodecFrame:
     check_size(width, like.height)
-    return CodecFrame(av.VideoFrame(width, like.height, like.format), like.format, **like.tags)
+    native = av.VideoFrame(width, like.height, like.format)
+    for plane in native.planes:
+        _prefer_huge_pages(plane.buffer_ptr, plane.buffer_size)
+    return CodecFrame(native, like.format, **like.tags)
+
+
+def _prefer_huge_pages(address: int, size: int) -> None:
+    """As NumPy does. Faulting a fresh frame in page by page takes as long as enhancing it."""
+    if size >= _LEAST_HUGE_BYTES and hasattr(mmap, "MADV_HUGEPAGE"):
+        skipped = -address % mmap.PAGESIZE
+        _LIBC.madvise(ctypes.c_void_p(address + skipped), ctypes.c_size_t(size - skipped), mmap.MADV_HUGEPAGE)
 
 
 def check_transfer(code: int, name: object) -> None:

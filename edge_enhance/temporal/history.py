@@ -6,7 +6,8 @@ import numpy as np
 
 from ..backends.passes import Passes
 from ..kernels.denoise import Blend
-from ..kernels.history import BLEND_FLOATS, as_blend, begin_blend, finish_blend, history_format, history_traits
+from ..kernels.history import BLEND_FLOATS, as_blend, begin_blend, finish_blend, history_traits
+from ..kernels.past import history_format
 
 
 class History:

@@ -18,8 +18,9 @@ from ...kernels.constants import LITE_CELLS
 from ...kernels.denoise import SAMPLING_FLOATS, sample_steps
 from ...kernels.exposure import EXPOSURE
 from ...kernels.following import FOLLOWING
-from ...kernels.history import BLEND_FLOATS, history_format, history_traits, history_width
+from ...kernels.history import BLEND_FLOATS, history_traits
 from ...kernels.layers import SCRATCH_FLOATS
+from ...kernels.past import block_words, history_format, history_words
 from ...kernels.surface import MAX_PLANES, PLANAR_FLOATS, Colour, SurfaceType, colour_constants
 from ...kernels.thumbnail import plan_shrinking
 from ...weights.contract import cell_size
@@ -27,11 +28,9 @@ from .job import CURVE, FORMATS, JOB
 
 _cell_size = inline(cell_size)
 _LINE = 64
-STAGGER = 21 * _LINE
-"""Between the history's planes. At 4K they would otherwise all fall on the same sets of the cache."""
 _SURFACE = np.dtype([("geometry", "i8", 3 + 4 * MAX_PLANES), ("colour", "f4", len(Colour._fields))], align=True)
 _SURFACE_BYTES = _SURFACE.itemsize
-SOURCE, TARGET, HISTORY, THUMBNAIL, MAP = range(5)
+SOURCE, TARGET, THUMBNAIL, MAP = range(4)
 FRAME = np.dtype(
     [
         ("counter", "i8", 8),  # Alone in its cache line.
@@ -43,12 +42,11 @@ FRAME = np.dtype(
     align=True,
 )
 """What one step of a frame leaves for the next."""
-_FIXED_BYTES = (FRAME.itemsize, 5 * _SURFACE_BYTES, EXPOSURE.itemsize, FOLLOWING.itemsize)
+_FIXED_BYTES = (FRAME.itemsize, 4 * _SURFACE_BYTES, EXPOSURE.itemsize, FOLLOWING.itemsize)
 
 LAYOUTS = tuple(map(find_format, FORMATS))
-_ALL_LAYOUTS = (*LAYOUTS, *map(history_format, LAYOUTS), PLANAR_FLOATS)
-PAST, FLOATS = len(LAYOUTS), len(_ALL_LAYOUTS) - 1
-"""In the tables, a format's history lies `PAST` rows after it."""
+_ALL_LAYOUTS, FLOATS = (*LAYOUTS, PLANAR_FLOATS), len(LAYOUTS)
+_BLOCK_WORDS = tuple(block_words(history_format(layout)) for layout in LAYOUTS)
 
 
 def _plane_table(layout: PixelFormat) -> list[tuple[int, int, int, int]]:
@@ -85,7 +83,7 @@ def _viewer(dtype: Any) -> Any:
     return view
 
 
-floats_at, bytes_at, jobs_at, frames_at = map(_viewer, (np.float32, np.uint8, JOB, FRAME))
+floats_at, bytes_at, words_at, jobs_at, frames_at = map(_viewer, (np.float32, np.uint8, np.uint32, JOB, FRAME))
 exposures_at, followings_at, _surfaces_at = map(_viewer, (EXPOSURE, FOLLOWING, _SURFACE))
 
 
@@ -141,11 +139,6 @@ def plane_size(layout: int, plane: int, width: int, height: int) -> Any:
     return -(-width // kind[0]) * kind[2], -(-height // kind[1])
 
 
-@inline
-def past_width(job: Any) -> int:
-    return history_width(job.width, PLANES[job.format + PAST, 1, 0])
-
-
 @routine
 def places_of(job: Any) -> Places:
     width, height, is_curve = job.width, job.height, job.architecture == CURVE
@@ -158,14 +151,11 @@ def places_of(job: Any) -> Places:
     thumbnails = _after(following, _FIXED_BYTES[3])
     grids = _after(thumbnails, 4 * 16 * rows * columns)
     samples = _after(grids, 4 * (3 + job.members) * GRID_CHANNELS * grid_rows * grid_columns)
-    scratch = history = _after(samples, 4 * 3 * sample_steps(width, height)[2])
-    for plane in range(MAX_PLANES if job.denoise else 0):
-        row, count = plane_size(job.format + PAST, plane, past_width(job), height)
-        scratch = _after(scratch, row * count + STAGGER)
+    history = _after(samples, 4 * 3 * sample_steps(width, height)[2])
+    scratch = _after(history, 4 * history_words(width, height, _BLOCK_WORDS[job.format]) if job.denoise else 0)
     estimating = _after(0, 4 * plan_shrinking(width, height, 1)[1])
     applying = _after(estimating, 4 * (SCRATCH_FLOATS if is_curve else lite.scratch_floats(rows, columns)))
-    transform = (cell, 3) if is_curve else (cell * LITE_CELLS, GRID_CHANNELS)
-    per_thread = _after(applying, 4 * plan_applying(width, height, transform[0], transform[1], 1)[1])
+    per_thread = _after(applying, 4 * plan_applying(width, height, 3 if is_curve else GRID_CHANNELS, 1)[1])
     return Places(
         *(cell, rows, columns, grid_rows, grid_columns, job.memory, surfaces, exposure, following, thumbnails, grids),
         *(samples, history, scratch, estimating, applying, per_thread, scratch + job.threads * per_thread),
@@ -190,10 +180,8 @@ def place_plane(places: Places, slot: int, plane: int, address: int, stride: int
 
 
 @routine
-def describe_packed(places: Places, slot: int, layout: int, size: Any, start: int, gap: int) -> None:
-    """A surface of our own, whose planes follow each other."""
-    describe(places, slot, layout, size, (0, 1))
+def describe_floats(places: Places, slot: int, start: int) -> None:
+    """A surface over a thumbnail or a map."""
+    describe(places, slot, FLOATS, (places.columns, places.rows), (0, 1))
     for plane in range(MAX_PLANES):
-        row, count = plane_size(layout, plane, size[0], size[1])
-        place_plane(places, slot, plane, start, row)
-        start += row * count + gap
+        place_plane(places, slot, plane, start + 4 * plane * places.rows * places.columns, 4 * places.columns)

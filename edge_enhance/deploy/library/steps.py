@@ -19,7 +19,7 @@ from ...kernels.constants import LITE_CELLS
 from ...kernels.denoise import sample_steps, take_samples
 from ...kernels.exposure import advance_clock, exposure_changes, observe, steady_strength
 from ...kernels.following import Remembered
-from ...kernels.history import as_blend, begin_blend, finish_blend, history_format
+from ...kernels.history import as_blend, begin_blend, finish_blend
 from ...kernels.layers import WEIGHT_STARTS
 from ...kernels.network import plan_tiles, run_tiles
 from ...kernels.night import measure_night
@@ -30,7 +30,6 @@ from ...kernels.water import measure_water
 from . import memory
 from .job import CURVE
 from .memory import (
-    HISTORY,
     MAP,
     SOURCE,
     TARGET,
@@ -44,6 +43,7 @@ from .memory import (
     jobs_at,
     places_of,
     surface_loader,
+    words_at,
 )
 
 _BEGIN, _SHRINK, _ESTIMATE, _APPLY, _COPY, _SAMPLE = range(6)
@@ -100,12 +100,12 @@ def _scratch(places: Places, thread: int, start: int) -> Any:
 
 def _pass_in(layout: PixelFormat) -> Callable[..., None]:
     """The tasks whose code depends on the pixel format."""
-    frame_surface, past_surface = surface_loader(layout), surface_loader(history_format(layout))
+    frame_surface = surface_loader(layout)
 
     def run(job: Any, places: Places, task: int, thread: int) -> None:
         frame, cell = frames_at(places.frame, (1,))[0], places.cell
         source, target = frame_surface(places, SOURCE), frame_surface(places, TARGET)
-        history, blend = past_surface(places, HISTORY), as_blend(frame.blend)
+        history, blend = words_at(places.history, ((places.scratch - places.history) // 4,)), as_blend(frame.blend)
         rows = _scratch(places, thread, places.applying)
         if task == _SHRINK:
             pitch = plan_shrinking(job.width, job.height, 1)[2]
@@ -113,7 +113,7 @@ def _pass_in(layout: PixelFormat) -> Callable[..., None]:
         elif task == _SAMPLE:
             take_samples(source, history, blend, frame.lanes, _samples(job, places))
         elif job.architecture == CURVE:
-            pitch, curve_map = plan_applying(job.width, job.height, cell, 3, 1)[2], _thumbnail(places, 1)
+            pitch, curve_map = plan_applying(job.width, job.height, 3, 1)[2], _thumbnail(places, 1)
             changes = exposure_changes(exposures_at(places.exposure, (1,)), frame.strength)
             if job.denoise:
                 apply_curve(frame.counter, rows, source, target, curve_map, cell, pitch, changes, history, blend)
@@ -121,7 +121,7 @@ def _pass_in(layout: PixelFormat) -> Callable[..., None]:
                 apply_curve(frame.counter, rows, source, target, curve_map, cell, pitch, changes, None, None)
         else:
             cell, grid = cell * LITE_CELLS, _grids(job, places)[0]
-            pitch = plan_applying(job.width, job.height, cell, GRID_CHANNELS, 1)[2]
+            pitch = plan_applying(job.width, job.height, GRID_CHANNELS, 1)[2]
             if job.denoise:
                 apply_grid(frame.counter, rows, source, target, grid, cell, pitch, history, blend)
             else:
@@ -185,16 +185,12 @@ def work(address: int, thread: int) -> int:
 
 @routine
 def _begin(job: Any, places: Places) -> int:
-    size, small = (job.width, job.height), (places.columns, places.rows)
     for slot, planes in ((SOURCE, job.source), (TARGET, job.target)):
-        memory.describe(places, slot, job.format, size, (job.matrix, job.full_range))
+        memory.describe(places, slot, job.format, (job.width, job.height), (job.matrix, job.full_range))
         for plane in range(MAX_PLANES):
             memory.place_plane(places, slot, plane, planes[plane], planes[MAX_PLANES + plane])
-    memory.describe_packed(
-        places, HISTORY, job.format + memory.PAST, (memory.past_width(job), job.height), places.history, memory.STAGGER
-    )
-    memory.describe_packed(places, THUMBNAIL, memory.FLOATS, small, _thumbnail_at(places, 0), 0)
-    memory.describe_packed(places, MAP, memory.FLOATS, small, _thumbnail_at(places, 1), 0)
+    memory.describe_floats(places, THUMBNAIL, _thumbnail_at(places, 0))
+    memory.describe_floats(places, MAP, _thumbnail_at(places, 1))
     advance_clock(exposures_at(places.exposure, (1,)), job.timestamp, job.is_new_kind != 0)
     return _SHRINK if job.strength else _COPY
 
