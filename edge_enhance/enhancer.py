@@ -54,15 +54,17 @@ class Enhancer:
         threads: int | None = None,
         model_range: tuple[float, float] | None = None,
     ) -> None:
-        _check_settings(strength, device, threads, model_range)
+        self.strength = checked_strength(strength)
+        _check_settings(device, threads, model_range)
         if engine is not None and (model is not None or exact or device == "cpu"):
             raise InputError("an engine is one model, for thumbnails, on a GPU; leave out the model, exact and the CPU")
         self.model = str(next(name for name in (engine, model, "u3lie") if name is not None))
         self.exact, self.model_range, self._threads = exact, model_range, threads
-        self.strength: float | str = strength
+        self.is_engine = engine is not None
+        """Whether `model` names a plan."""
         self._spares = SpareFrames()
         self._fixed: np.ndarray | None = None
-        chosen = choice.choose(self.model, engine is not None, exact, device, self._thread_count(), model_range)
+        chosen = choice.choose(self.model, self.is_engine, exact, device, self._thread_count(), model_range)
         self._estimator, self._gpu, self._full_size = chosen
         self.contract = self._estimator.contract
         self.maker = partial(Enhancer, model, engine=engine, exact=exact, strength=strength, device=self.device)
@@ -311,13 +313,13 @@ class Stream:
         self._prepared.add(format)
 
 
-def is_strength(value: Any) -> bool:
-    return value == "auto" or (isinstance(value, Real) and not value < 0 and value <= 1)
+def checked_strength(value: Any) -> float | str:
+    if value == "auto" or (isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) <= 1):
+        return value
+    raise InputError(f"the strength cannot be {value!r}; give 'auto' or a number from 0 to 1")
 
 
-def _check_settings(strength: Any, device: Any, threads: Any, model_range: Any) -> None:
-    if not is_strength(strength):
-        raise InputError(f"the strength cannot be {strength!r}; give 'auto' or a number from 0 to 1")
+def _check_settings(device: Any, threads: Any, model_range: Any) -> None:
     if device not in ("auto", "cpu", "cuda"):
         raise InputError(f"the device cannot be {device!r}; use 'auto', 'cpu' or 'cuda'")
     if threads is not None and not (isinstance(threads, int) and threads >= 1):

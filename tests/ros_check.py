@@ -41,6 +41,15 @@ def exchange(message, source, target):
     return answers[-1]
 
 
+def once_started(pixels):
+    """While the node compiles, its pictures are raw below their mark."""
+    deadline = time.monotonic() + 100
+    while ((found := pixels())[12:] == DARK[12:]).all():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+    return found
+
+
 def set_parameter(name, value):
     client = AsyncParameterClient(tester, "edge_enhance")
     assert client.wait_for_services(60)
@@ -55,7 +64,7 @@ def check_raw():
         return np.frombuffer(answer.data, np.uint8).reshape(37, answer.step)[:, :195].reshape(DARK.shape)
 
     image = Image(height=37, width=65, encoding="rgb8", step=200, data=array("B", ROWS.tobytes()))
-    assert (pixels() == Enhancer()(DARK)).all()
+    assert (once_started(pixels) == Enhancer()(DARK)).all()
     assert set_parameter("strength", 0.3) and not set_parameter("strength", 2.0)
     assert (pixels() == Enhancer(strength=0.3)(DARK)).all()
     assert set_parameter("bypass", True)
@@ -65,11 +74,14 @@ def check_raw():
 
 
 def check_compressed():
+    def pixels():
+        answer = exchange(image, "/cam/compressed", "/image_enhanced/compressed")
+        return np.asarray(PIL.Image.open(io.BytesIO(answer.data)))
+
     file = io.BytesIO()
     PIL.Image.fromarray(DARK).save(file, "PNG")
     image = CompressedImage(format="png", data=array("B", file.getvalue()))
-    answer = exchange(image, "/cam/compressed", "/image_enhanced/compressed")
-    assert (np.asarray(PIL.Image.open(io.BytesIO(answer.data))) == Enhancer("recad-lite", strength=1)(DARK)).all()
+    assert (once_started(pixels) == Enhancer("recad-lite", strength=1)(DARK)).all()
 
 
 for check, settings in ((check_raw, []), (check_compressed, ["compressed:=true", "model:=recad-lite", "strength:=1"])):

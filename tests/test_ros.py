@@ -3,6 +3,7 @@
 import io
 import os
 import subprocess
+import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,6 +13,7 @@ from PIL import Image
 from scenes import night
 
 from edge_enhance import Enhancer, Frame, InputError, TopicEnhancer
+from edge_enhance.enhancer import Stream
 
 IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 
@@ -36,6 +38,29 @@ def test_big_endian_and_nv12_images_keep_their_layout(enhancer):
     assert (TopicEnhancer(enhancer)(message(nv12, "nv12", 40, 30)).data == padded(expected).ravel()).all()
     with pytest.raises(InputError, match="does not hold"):
         TopicEnhancer(enhancer)(message(nv12, "nv12", 40, 32))
+
+
+def test_a_live_topic_goes_through_raw_and_marked_while_kernels_compile(enhancer, monkeypatch):
+    picture, compiled, prepare = night(200, 120), threading.Event(), Stream.prepare
+    enhance = TopicEnhancer(enhancer, live=True)
+    monkeypatch.setattr(Stream, "prepare", lambda *arguments: compiled.wait() and prepare(*arguments))
+
+    def pixels():
+        return enhance(message(picture, "rgb8", 200, 120)).data.reshape(120, -1)[:, :600].reshape(picture.shape)
+
+    for found in (pixels(), pixels()):
+        assert (found[12:] == picture[12:]).all() and (found[:12] != picture[:12]).any()
+    compiled.set()
+    enhance._preparing["rgb24"].join()
+    assert (pixels() == enhancer(picture)).all()
+
+
+@pytest.mark.parametrize("strength", [2, -0.1, float("nan"), True, "full", None])
+def test_a_wrong_strength_is_refused_and_changes_nothing(enhancer, strength):
+    controls = TopicEnhancer(enhancer).controls
+    with pytest.raises(InputError, match="from 0 to 1"):
+        controls.strength = strength
+    assert controls.strength == "auto"
 
 
 def write_bag(path, storage):

@@ -83,7 +83,7 @@ def _complexity(enhancer: Enhancer, width: int, height: int) -> tuple[float, int
     from ..graphs.estimators import estimator_graph
 
     model, contract = enhancer.model, enhancer.contract
-    if model == str(enhancer.maker.keywords["engine"]):
+    if enhancer.is_engine:
         # A plan cannot be counted. Its description holds the count for a 4K frame's thumbnail.
         with suppress(OSError, KeyError, TypeError, ValueError):
             operations, parameters = json.loads(description_path(Path(model)).read_bytes())["complexity"]

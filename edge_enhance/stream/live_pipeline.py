@@ -20,11 +20,10 @@ from .marks import card
 from .pipeline import Output, Pipeline, Shot
 from .summary import Summary
 from .timings import Timings
-from .treatment import Treatment
+from .treatment import LATE_SECONDS, Treatment
 
 log = logging.getLogger(__name__)
 
-LATE_SECONDS = 0.5
 _CARD_SECONDS = 0.05
 _RECORDING_QUEUE = 8
 """Rides out a key frame or a slow write."""

@@ -15,7 +15,7 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from ..enhancer import is_strength
+from ..errors import InputError
 from ..frame import Frame
 from ..media.addresses import Address
 from ..media.codec_frames import to_rgb
@@ -88,10 +88,14 @@ class Preview:
         treatment = self.pipeline.treatment
         if not isinstance(asked, dict) or asked.keys() - {"strength", "bypass"}:
             return False
-        strength, bypass = asked.get("strength", treatment.strength), asked.get("bypass", treatment.bypass)
-        if not isinstance(bypass, bool) or isinstance(strength, bool) or not is_strength(strength):
+        bypass = asked.get("bypass", treatment.bypass)
+        if not isinstance(bypass, bool):
             return False
-        treatment.strength, treatment.bypass = strength, bypass
+        try:
+            treatment.strength = asked.get("strength", treatment.strength)
+        except InputError:
+            return False
+        treatment.bypass = bypass
         return True
 
     def close(self) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import threading
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..formats import find_format
 from ..frame import Frame, check_size
 from ..media.stills.simple import as_image
 from .settings import Settings
-from .treatment import Treatment
+from .treatment import LATE_SECONDS, Treatment
 
 _ENCODINGS = {
     **{"rgb8": "rgb24", "bgr8": "bgr24", "rgba8": "rgba", "bgra8": "bgra", "8UC3": "bgr24", "8UC4": "bgra"},
@@ -35,11 +36,13 @@ class TopicEnhancer:
     """Enhances the `sensor_msgs` `Image` or `CompressedImage` messages of one topic, in place.
 
     Everything but the pixels stays as it is. `controls.strength` and `controls.bypass` may be set at any time. If
-    the enhancer of a `live` topic fails, the raw picture goes through, marked as such.
+    the enhancer of a `live` topic fails or is compiling, the raw picture goes through, marked as such.
     """
 
     def __init__(self, enhancer: Enhancer, *, denoise: bool = True, live: bool = False) -> None:
         self.controls = Treatment(enhancer, Settings(denoise=denoise), live)
+        self._live = live
+        self._preparing: dict[str, threading.Thread] = {}
 
     def __call__(self, message: Any) -> Any:
         stamp = message.header.stamp
@@ -49,6 +52,18 @@ class TopicEnhancer:
         else:
             self._enhance_compressed(message, seconds)
         return message
+
+    def _treat(self, frame: Frame, out: Frame | None) -> Frame:
+        if self._live:
+            thread = self._preparing.get(frame.format)
+            if thread is None:
+                thread = threading.Thread(target=self.controls.prepare, args=(frame.format,), daemon=True)
+                self._preparing[frame.format] = thread
+                thread.start()
+                thread.join(LATE_SECONDS)
+            if thread.is_alive():
+                return self.controls.raw(frame, "ENHANCER STARTING", out)
+        return self.controls(frame, out)
 
     def _enhance_raw(self, message: Any, seconds: float | None) -> None:
         if message.encoding not in _ENCODINGS:
@@ -64,7 +79,7 @@ class TopicEnhancer:
         swapped = frame.planes if message.is_bigendian and layout.bits > 8 else ()
         for plane in swapped:
             plane.byteswap(inplace=True)
-        self.controls(frame, out=frame)
+        self._treat(frame, frame)
         for plane in swapped:
             plane.byteswap(inplace=True)
 
@@ -77,10 +92,10 @@ class TopicEnhancer:
             with Image.open(io.BytesIO(data), formats=("JPEG", "PNG")) as image:
                 check_size(*image.size, "the image")
                 kind, before = image.format, np.asarray(image if image.mode in ("L", "RGBA") else image.convert("RGB"))
-        except OSError as error:
+        except (OSError, Image.DecompressionBombError) as error:
             raise InputError(f"the image cannot be decoded ({reason(error)}); check the camera's driver") from error
         frame = Frame.from_array(before).view(timestamp=seconds)
-        after, file = self.controls(frame).planes[0], io.BytesIO()
+        after, file = self._treat(frame, None).planes[0], io.BytesIO()
         if not np.array_equal(after, frame.planes[0]):
             as_image(after).save(file, kind, quality=95, compress_level=1)
             message.data = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import time
 
-from ..enhancer import Enhancer
+from ..enhancer import Enhancer, checked_strength
 from ..errors import reason
 from ..frame import Frame
 from .compare import side_by_side
@@ -13,6 +13,8 @@ from .marks import marked
 from .settings import Settings
 
 log = logging.getLogger(__name__)
+LATE_SECONDS = 0.5
+"""Nobody may steer by a picture that has waited longer."""
 _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0
 
 
@@ -33,6 +35,14 @@ class Treatment:
         self._pause = self._failed_at = 0.0
 
     @property
+    def strength(self) -> float | str:
+        return self._strength
+
+    @strength.setter
+    def strength(self, value: float | str) -> None:
+        self._strength = checked_strength(value)
+
+    @property
     def estimates(self) -> int:
         return self._step.estimates or 0
 
@@ -49,13 +59,13 @@ class Treatment:
                 return self._enhanced(frame, out)
             except Exception as error:
                 self._fail(error)
-        raw = self.raw(frame, why or "ENHANCER FAILED")
-        return raw if out is None else raw.copy_to(out)
+        return self.raw(frame, why or "ENHANCER FAILED", out)
 
-    def raw(self, frame: Frame, why: str) -> Frame:
+    def raw(self, frame: Frame, why: str, out: Frame | None = None) -> Frame:
         """Any thread may call this."""
         self.raw_frames, self.is_raw = self.raw_frames + 1, True
-        return self._beside(frame, marked(frame, f"RAW: {why}"))
+        raw = self._beside(frame, marked(frame, f"RAW: {why}"))
+        return raw if out is None else raw.copy_to(out)
 
     def _enhanced(self, frame: Frame, out: Frame | None) -> Frame:
         self._enhancer.strength = self.strength

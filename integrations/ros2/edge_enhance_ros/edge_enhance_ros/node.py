@@ -18,10 +18,6 @@ from edge_enhance import EnhanceError, Enhancer, TopicEnhancer
 _AT_START = {"model": "", "engine": "", "device": "auto", "denoise": True, "compressed": False}
 
 
-def _is_strength(value: Any) -> bool:
-    return value == "auto" or (type(value) in (int, float) and 0 <= value <= 1)
-
-
 class EnhanceNode(Node):
     def __init__(self) -> None:
         super().__init__("edge_enhance")
@@ -53,11 +49,12 @@ class EnhanceNode(Node):
             self._publisher.publish(message)
 
     def _change(self, parameters: list[Any]) -> SetParametersResult:
-        changes = {one.name: one.value for one in parameters if one.name in ("strength", "bypass")}
-        if not _is_strength(changes.get("strength", "auto")):
-            return SetParametersResult(successful=False, reason="give strength as auto, or a number from 0 to 1")
-        for name, value in changes.items():
-            setattr(self._enhance.controls, name, value)
+        controls, changes = self._enhance.controls, {one.name: one.value for one in parameters}
+        try:
+            controls.strength = changes.get("strength", controls.strength)
+        except EnhanceError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        controls.bypass = changes.get("bypass", controls.bypass)
         return SetParametersResult(successful=True)
 
 
