@@ -30,7 +30,9 @@ from edge_enhance.deploy.library.job import FORMATS as LIBRARY_FORMATS
 from edge_enhance.formats import FORMATS
 from edge_enhance.kernels.vector import LANES
 
-UHD, TENFOLD, TINY = (3840, 2160), (12144, 6830), (64, 36)
+UHD, TENFOLD = (3840, 2160), (12144, 6830)
+TINY = (240, 136)
+"""An underwater model gets as large a thumbnail from this as from 4K."""
 SIZES = ((640, 480), (1920, 1080), (1918, 1078), UHD, (2160, 3840), (4000, 2250), (7680, 4320))
 USUAL_FORMATS = (*(name for name, one in FORMATS.items() if one.bits == 8), "p010le", "rgb48le")
 _MOST_FOR_EXACT_PEER = 10**7
@@ -103,18 +105,19 @@ def rows(interface: str, model: str, formats: tuple[str, ...], scratch: Path, kn
             for case in cases:
                 make(case, [])  # And this makes the inputs.
         memory = {case: _megabytes(interface, case) for case in cases}
+        timed = dict.fromkeys([standard, *cases, *[tiny] * is_job])
         is_held = not is_job and interface != "element"
-        timers = {case: make(case, case.frames() if is_held else []) for case in {*cases, standard, *[tiny] * is_job}}
-        times: dict[Case, list[interfaces.Took]] = {case: [] for case in timers}
-        for _ in range(1 if interface in ("file", "relay") else 3):
-            for case, timer in timers.items():
-                times[case] += timer()
+        timers = {case: make(case, case.frames() if is_held else []) for case in timed}
+        rounds = [
+            {case: timer() for case, timer in timers.items()} for _ in range(3 if is_job or "exact" in model else 5)
+        ]
         timers.clear()
-        seconds, net = {case: statistics.median(took.seconds for took in found) for case, found in times.items()}, {}
+        seconds = {case: statistics.median(took.seconds for one in rounds for took in one[case]) for case in rounds[0]}
+        net = {}
         for case in (*cases, standard):
             fixed = seconds[tiny] if is_job else _estimator_seconds(case) if interface in ("library", "element") else 0
-            own = statistics.median(took.seconds - took.estimating for took in times[case])
-            net[case] = (own - fixed) / np.prod(case.size)
+            own = [statistics.median(took.seconds - took.estimating for took in one[case]) for one in rounds]
+            net[case] = (np.array(own) - fixed) / (np.prod(case.size) - is_job * np.prod(TINY))
         for case in cases:
             key, pixels = ("exact" in model, case.size), np.prod(case.size)
             if key not in known and pixels < (_MOST_FOR_EXACT_PEER if key[0] else np.prod(TENFOLD)):
@@ -125,7 +128,7 @@ def rows(interface: str, model: str, formats: tuple[str, ...], scratch: Path, kn
                 "size": "{}x{}".format(*case.size),
                 "ms": round(1e3 * seconds[case], 2),
                 "ns_a_pixel": round(1e9 * seconds[case] / pixels, 3),
-                "over_4k_rgb": round(net[case] / net[standard], 2),
+                "over_4k_rgb": round(np.median(net[case] / net[standard]), 2),
                 "peer_over_ours": round(ratios["peer"] / seconds[case], 1) if ratios else "",
                 "ours_over_copy": round(seconds[case] / ratios["copy"], 1) if ratios else "",
                 "MB": round(memory[case]),
