@@ -1,8 +1,6 @@
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pytest
+import quality
 from numpy.lib.stride_tricks import sliding_window_view
 from scenes import day
 
@@ -10,7 +8,7 @@ from edge_enhance import metrics
 
 
 def test_the_bundled_model_meets_its_figures_on_held_out_data(enhancer, data):
-    figures = runpy.run_path(str(Path(__file__).parent.parent / "benchmarks/quality.py"))["measure"](enhancer, data)
+    figures = quality.measure(enhancer, data)
     assert 0.28 <= figures["mean luma"] <= 0.45
     assert figures["clipped %"] <= 0.10
     assert figures["lit detail"] >= 1.0

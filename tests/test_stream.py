@@ -1,15 +1,15 @@
-import runpy
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
 import reference
+import video_quality
 from hypothesis import given
 from hypothesis import strategies as st
 from scenes import day, night, random_frame, unchanged_exposure
+from video_quality import filmed
 
 from edge_enhance import Enhancer, Frame, InputError, metrics
 from edge_enhance.backends.passes import CpuPasses
@@ -17,8 +17,6 @@ from edge_enhance.kernels.pixels import Memory
 from edge_enhance.media.stills import find_stills, read_rgb
 from edge_enhance.temporal.history import History
 
-QUALITY = runpy.run_path(str(Path(__file__).parent.parent / "benchmarks/video_quality.py"))
-filmed = QUALITY["filmed"]
 SCENE = night(640, 360).astype(np.float32) + 3
 
 
@@ -33,13 +31,13 @@ def check_figures(figures):
 
 @pytest.mark.parametrize("exact", [False, True])
 def test_video_quality_on_a_generated_scene(exact):
-    check_figures(QUALITY["measure"](Enhancer(exact=exact), night(1920, 1080)))
+    check_figures(video_quality.measure(Enhancer(exact=exact), night(1920, 1080)))
 
 
 def test_video_quality_on_real_pictures_and_clips(enhancer, data):
-    check_figures(QUALITY["measure"](enhancer, read_rgb(find_stills(data / "night/test")[0])))
+    check_figures(video_quality.measure(enhancer, read_rgb(find_stills(data / "night/test")[0])))
     for name in ("night/sequence", "video/underwater_reef.mp4"):
-        assert QUALITY["flicker_ratio"](enhancer, QUALITY["clip_frames"](data / name)) <= 1
+        assert video_quality.flicker_ratio(enhancer, video_quality.clip_frames(data / name)) <= 1
 
 
 def test_the_denoising_kernel_matches_the_reference():
@@ -105,7 +103,7 @@ def test_a_faint_walker_is_kept_in_luma_alone(enhancer):
         def stream(self):
             return Grey(self.call.stream())
 
-    assert min(QUALITY["ghost"](Grey(enhancer), night(1920, 1080), speed) for speed in (1, 8)) >= 0.85
+    assert min(video_quality.ghost(Grey(enhancer), night(1920, 1080), speed) for speed in (1, 8)) >= 0.85
 
 
 def test_hunting_exposure_is_damped_by_time_not_by_frame_count():

@@ -1,12 +1,12 @@
 """The underwater models, through the public calls."""
 
 import json
-import runpy
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
+import video_quality
+import water_quality
 from clips import read_clip
 from onnx_models import write_mixer
 from scenes import day, unchanged_exposure, water
@@ -17,9 +17,6 @@ from edge_enhance.media.scenery import reef
 from edge_enhance.media.stills import find_stills, read_rgb
 from edge_enhance.temporal.grid import IDENTITY, SteadyGrid
 
-BENCHMARKS = Path(__file__).parent.parent / "benchmarks"
-WATER, VIDEO = (runpy.run_path(str(BENCHMARKS / name)) for name in ("water_quality.py", "video_quality.py"))
-
 
 @pytest.fixture(scope="module", params=["recad", "recad-lite"])
 def enhance(request):
@@ -27,7 +24,7 @@ def enhance(request):
 
 
 def test_the_bundled_models_meet_their_figures_on_held_out_data(enhance, data):
-    figures = WATER["measure"](enhance, data)
+    figures = water_quality.measure(enhance, data)
     least = {"recad": (23.5, 0, 20), "recad-lite": (26, 0.88, 21)}[enhance.model]
     assert all(figures[name] >= bound for name, bound in zip(("lsui dB", "lsui SSIM", "uieb dB"), least)), figures
     assert figures["dB lost at full size"] <= 0.5
@@ -45,7 +42,7 @@ def test_water_loses_its_cast_and_haze_and_air_is_left_alone(enhance):
 
 
 def test_open_water_stays_blue_and_quiet_and_a_covered_lens_dark(enhance):
-    figures = WATER["open_water"](enhance)
+    figures = water_quality.open_water(enhance)
     assert figures["open water, blue over red"] > 0
     assert figures["open water, red noise gain"] <= 5
     assert metrics.luma(enhance(np.random.default_rng(0).integers(1, 8, (360, 640, 3), np.uint8))).mean() <= 30
@@ -72,16 +69,18 @@ def test_recad_in_tiles_is_near_its_default_path_and_lite_has_no_full_size():
 
 
 def test_video_quality_on_real_pictures_and_the_reef_clip(enhance, data):
-    check_video_figures(VIDEO["measure"](enhance, read_rgb(find_stills(data / "underwater-4k")[0])))
-    assert VIDEO["flicker_ratio"](enhance, VIDEO["clip_frames"](data / "video/underwater_reef.mp4")[:120]) <= 1
+    check_video_figures(video_quality.measure(enhance, read_rgb(find_stills(data / "underwater-4k")[0])))
+    assert (
+        video_quality.flicker_ratio(enhance, video_quality.clip_frames(data / "video/underwater_reef.mp4")[:120]) <= 1
+    )
 
 
 def test_video_quality_on_the_painted_reef():
-    check_video_figures(VIDEO["measure"](Enhancer("recad-lite"), np.asarray(reef(np.random.default_rng(0)))))
+    check_video_figures(video_quality.measure(Enhancer("recad-lite"), np.asarray(reef(np.random.default_rng(0)))))
 
 
 def test_key_frames_are_few_repeatable_and_also_at_cuts(tmp_path):
-    frames = VIDEO["filmed"]([water().astype(np.float32)] * 20 + [water(seed=1)[::-1].astype(np.float32)] * 2)
+    frames = video_quality.filmed([water().astype(np.float32)] * 20 + [water(seed=1)[::-1].astype(np.float32)] * 2)
     for enhance in (Enhancer("recad"), Enhancer(write_mixer(tmp_path / "m.onnx"))):
         steps = enhance.stream(denoise=False), enhance.stream(denoise=False)
         first, second = (list(map(step, frames)) for step in steps)

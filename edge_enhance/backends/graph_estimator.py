@@ -10,8 +10,7 @@ from PIL import Image
 
 from ..errors import EnhanceError, InputError
 from ..frame import PIXELS_8K
-from ..graphs.fit import fit_cells, fit_graph
-from ..kernels.constants import LITE_CELLS
+from ..graphs.fit import fit_graph, transform_cells
 from ..weights import Contract
 from .estimators import Estimator
 from .onnx_runtime import Session
@@ -56,12 +55,9 @@ class GraphEstimator(Estimator):
         self.contract, self.identity, self.runtime = contract, identity + str(contract).encode(), runner.runtime
         self.on_gpu = runner.on_gpu
         self.layout = Layout(runner.inputs, name)
-        self._runner, self._name = runner, name
+        self._runner, self._name, self.cells = runner, name, transform_cells(contract)
         if contract.output == "picture":
-            self.cells = fit_cells(contract.thumbnail)
             self._fit = Session(fit_graph(contract.thumbnail).SerializeToString(), "the fit", threads=1)
-        elif contract.output == "grid":
-            self.cells = LITE_CELLS
 
     def estimate(self, thumbnail: np.ndarray, threads: int) -> np.ndarray:
         if self.contract.output != "picture":

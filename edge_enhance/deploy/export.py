@@ -19,7 +19,7 @@ from ..backends.onnx_files import open_graph
 from ..enhancer import Enhancer
 from ..errors import EnhanceError, InputError
 from ..files import atomic_output, check_output
-from ..frame import PIXELS_8K, check_size
+from ..frame import check_size, check_within_8k
 from ..graphs.estimators import estimator_graph
 from ..graphs.half import LARGEST_HALF, to_half
 from ..graphs.whole import whole_graph
@@ -70,8 +70,7 @@ def export_model(
     check_output(output, overwrite=overwrite)
     if whole:
         check_size(*whole.size, "--size")
-        if whole.size[0] * whole.size[1] > PIXELS_8K:
-            raise InputError("--size: a whole graph goes up to 7680x4320; choose a smaller size, or leave --whole out")
+        check_within_8k(*whole.size, "a whole graph")
     weights = read_model(model)
     graph = reference = estimator_graph(weights)
     estimator = open_graph(reference, model)

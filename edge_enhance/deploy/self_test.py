@@ -16,8 +16,8 @@ from ..backends.gpu.probe import NoGpuError, find_gpu
 from ..backends.gpu.tensorrt import load_tensorrt
 from ..backends.onnx_runtime import has_cuda
 from ..enhancer import Enhancer
-from ..errors import EnhanceError, InputError, reason
-from ..frame import PIXELS_8K, Frame
+from ..errors import EnhanceError, reason
+from ..frame import Frame, check_within_8k
 from ..graphs.estimators import estimator_graph
 from ..weights import BUNDLED, load_weights
 from .checks import probe_frames
@@ -39,8 +39,7 @@ class Trial(NamedTuple):
 
 
 def run_trials(size: tuple[int, int], tell: Callable[[str], None]) -> Iterator[Trial]:
-    if size[0] * size[1] > PIXELS_8K:
-        raise InputError("--size: the self-test goes up to 7680x4320; choose a smaller size")
+    check_within_8k(*size, "the self-test")
     has_gpu = _present(find_gpu, NoGpuError)
     has_tensorrt = has_gpu and _present(load_tensorrt, EnhanceError)
     scenes = probe_frames(*size)

@@ -11,7 +11,7 @@ from typing import Sequence
 import numpy as np
 import onnx
 
-from ..kernels.constants import LARGEST_GAIN
+from ..kernels.constants import LARGEST_GAIN, LITE_CELLS
 from ..weights import Contract, ThumbnailRule
 from .builder import Graph, Tensor, join, per_channel, total
 from .colour import dot, limited_grid
@@ -27,6 +27,11 @@ _UNIT_ROWS = [per_channel(row) for row in np.eye(3)]
 def fit_cells(rule: ThumbnailRule) -> int:
     """Thumbnail cells across one cell of the grid."""
     return -(-rule.longest_side // _GRID_SIDE)
+
+
+def transform_cells(contract: Contract) -> int:
+    """The same for any model's transform."""
+    return {"grid": LITE_CELLS, "picture": fit_cells(contract.thumbnail)}.get(contract.output, 1)
 
 
 def fit_grid(before: Tensor, after: Tensor, rule: ThumbnailRule) -> Tensor:

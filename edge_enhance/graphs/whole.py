@@ -8,11 +8,10 @@ import numpy as np
 import onnx
 
 from ..kernels.arithmetic import affine, curve
-from ..kernels.constants import LITE_CELLS
 from ..weights import Weights
 from .builder import Graph, Tensor, join, on_tensors, per_channel
 from .estimators import estimate
-from .fit import fit_cells, fit_grid
+from .fit import fit_grid, transform_cells
 from .strength import automatic_strength
 
 
@@ -34,7 +33,7 @@ def whole_graph(
     transform = estimate(weights, thumbnail.op("Pad", padding, mode="edge") if any(padding) else thumbnail)
     if contract.output == "picture":
         transform = fit_grid(thumbnail, _cropped(transform, rows, columns), contract.thumbnail)
-    cell *= {"curve": 1, "grid": LITE_CELLS, "picture": fit_cells(contract.thumbnail)}[contract.output]
+    cell *= transform_cells(contract)
     neutral = 0 if contract.output == "curve" else per_channel(np.eye(3, 4))
     share = automatic_strength(contract.scene, thumbnail) if strength == "auto" else strength
     with graph.precise():

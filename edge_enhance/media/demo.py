@@ -10,8 +10,7 @@ from typing import Iterator
 import numpy as np
 from PIL import Image
 
-from ..errors import InputError
-from ..frame import PIXELS_8K, Frame
+from ..frame import Frame, check_within_8k
 from .scenery import night_street, reef
 from .source import USUAL_RATE, Source
 
@@ -36,10 +35,7 @@ class Demo(Source):
         super().__init__()
         self._paint = reef if underwater else night_street
         self._width, self._height = size or DEFAULT_SIZE
-        if self._width * self._height > PIXELS_8K:
-            raise InputError(
-                f"--size {self._width}x{self._height}: the demo goes up to 7680x4320; choose a smaller size"
-            )
+        check_within_8k(self._width, self._height, "the demo")
         self.name, self.live, self.rate = "the demo", live, rate or USUAL_RATE
         self.frame_count = count or (None if live else max(1, round(SECONDS * self.rate)))
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 import av
 
-from ..errors import InputError
+from ..errors import EnhanceError, InputError, reason
 from ..frame import Frame
 
 CONTAINERS = {
@@ -30,6 +31,18 @@ def container_format(path: Path) -> str:
     if path.suffix.lower() not in CONTAINERS:
         raise InputError(f"{path}: not a name for a video; end it with {', '.join(CONTAINERS)}")
     return CONTAINERS[path.suffix.lower()]
+
+
+@contextmanager
+def encoding_errors(name: object) -> Iterator[None]:
+    try:
+        yield
+    except EnhanceError:
+        raise
+    except (av.FFmpegError, ValueError) as error:
+        raise EnhanceError(
+            f"{name}: cannot be encoded ({reason(error)}); try another --codec, --preset or container"
+        ) from error
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from typing import Any
 
 import av
 
-from ..errors import EnhanceError, InputError, reason
+from ..errors import EnhanceError, InputError
 from ..frame import Frame
 from ..worker import Worker, WorkerDiedError
 from . import publishing
 from .addresses import Address
-from .encoding import Encoding
+from .encoding import Encoding, encoding_errors
 from .live_encoder import LiveEncoder
 from .packets import Packet, PacketWriter
 from .retrying import Retries, link_trouble
@@ -85,12 +85,8 @@ class Sender:
             if self._retries.seconds_to_wait:
                 return
             self._encoder.want_key_frame()
-        try:
+        with encoding_errors(self._name):
             self._encoder.feed(frame)
-        except (av.FFmpegError, ValueError) as error:
-            if isinstance(error, EnhanceError):
-                raise
-            raise EnhanceError(f"{self._name}: cannot be encoded ({reason(error)}); try another --codec") from error
 
     def _send(self, packet: Packet) -> None:
         if self._closed or not (self._is_open or packet.is_key):

@@ -9,27 +9,21 @@ from typing import Any, Iterator
 
 import av
 
-from ..errors import EnhanceError, reason
 from ..files import write_failure
 from ..frame import Frame
 from .codec_frames import MATRIX_TAGS, converted_range, to_native
-from .encoding import Encoding, choose_pixel_format, container_format
+from .encoding import Encoding, choose_pixel_format, container_format, encoding_errors
 from .packets import CLOCK
 from .source import Source
 
 
 @contextmanager
 def writing_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except EnhanceError:
-        raise
-    except OSError as error:
-        raise write_failure(path, error) from error
-    except (av.FFmpegError, ValueError) as error:
-        raise EnhanceError(
-            f"{path}: cannot be encoded ({reason(error)}); try another --codec, --preset or container"
-        ) from error
+    with encoding_errors(path):
+        try:
+            yield
+        except OSError as error:
+            raise write_failure(path, error) from error
 
 
 class VideoWriter:

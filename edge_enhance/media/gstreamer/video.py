@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...formats import find_format
-from ...frame import Frame, check_size
+from ...frame import Frame, check_size, plane_in
 from ..codec_frames import check_transfer, converted
 from .process import Buffer
 
@@ -51,10 +51,10 @@ def _planes(width: int, height: int, format: str, data: Any = None) -> tuple[lis
     for kind in layout.planes:
         shape = kind.shape(width, height)
         stride = -(-shape[1] * shape[2] * size // 4) * 4
-        places.append((shape, end, (stride, shape[2] * size, size)))
+        places.append((end, stride, shape))
         end += stride * (-(-height // tall) * tall // kind.tall)
     data = np.empty(end, np.uint8) if data is None else data
-    return [np.ndarray(shape, layout.dtype, data, start, strides) for shape, start, strides in places], data
+    return [plane_in(data, *place, layout.dtype) for place in places], data
 
 
 def to_frame(buffer: Buffer, name: str) -> Frame:

@@ -6,6 +6,7 @@ import re
 import struct
 import warnings
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Iterator
 
@@ -20,12 +21,6 @@ from .deep import decode_deep_colour, raw_mode_of
 from .tiff import LAYOUT_TAGS, pixel_extents
 
 Tag = ExifTags.Base
-# Pillow's own guard, at 179 megapixels, lies inside our limit. Ours is checked before anything is decoded.
-Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-# Pillow warns of odd tags that are copied here without being read, and of sizes that are refused here anyway.
-warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin", category=UserWarning)
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
 _DECODE_ERRORS = (OSError, SyntaxError, ValueError, EOFError, IndexError, TypeError, struct.error)
 _PACKED = {1: ("gray", "gray16le"), 2: ("ya8", "ya16le"), 3: ("rgb24", "rgb48le"), 4: ("rgba", "rgba64le")}
@@ -34,10 +29,21 @@ _SENSOR_IN_XMP = re.compile(rb'ImageSource(?:="|>)(Infrared|MS_)|CentralWaveleng
 _COLOUR_BANDS = re.compile(rb"BandName.{0,80}(RGB|Red<.{0,80}Green<.{0,80}Blue<)", re.DOTALL)
 
 
+@lru_cache(maxsize=None)
+def _set_up_pillow() -> None:
+    """These settings are the whole process's, so only a program that opens a still gets them."""
+    # Pillow's own guard, at 179 megapixels, lies inside our limit. Ours is checked before anything is decoded.
+    Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+    # Pillow warns of odd tags that are copied here without being read, and of sizes that are refused here anyway.
+    warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin", category=UserWarning)
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
 @contextmanager
 def open_still(path: Path) -> Iterator[Still]:
     """Reads only the header."""
     check_input(path)
+    _set_up_pillow()
     # Given a name, Pillow maps an uncompressed file into memory, and a file that is cut short then kills the process.
     with path.open("rb") as file:
         with _decoding(path):
