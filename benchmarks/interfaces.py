@@ -34,7 +34,7 @@ class Took(NamedTuple):
 
 
 Timer = Callable[[], List[Took]]
-_FOLDER_PICTURES, _CLIP_FRAMES = 6, 20
+_FOLDER_PICTURES, _CLIP_FRAMES, _RELAYED_FRAMES = 6, 36, 13
 
 
 class Case(NamedTuple):
@@ -192,7 +192,7 @@ def relay(case: Case, _: list[Frame]) -> Timer:
     def timer() -> list[Took]:
         source, target = (f"rtp://127.0.0.1:{free_port()}" for _ in range(2))
         with camera(clip, source):
-            _run(source, "--model", case.name, "-o", target, "--frames", 9, "--report", report)
+            _run(source, "--model", case.name, "-o", target, "--frames", _RELAYED_FRAMES, "--report", report)
         return [Took(json.loads(report.read_text())["latency_median"])]
 
     return timer

@@ -19,7 +19,7 @@ from .runs import BLOCK_WIDTH, LONG, Run, Runs
 from .vector import INT, LANES, REGISTER, Vector, filled, shuffle, splat
 
 BLOCK = types.UniTuple(Vector(4), 4)
-_BYTE, _WORDS = ir.IntType(8), ir.VectorType(INT, BLOCK_WIDTH)
+_BYTE = ir.IntType(8)
 _COMPONENT = {"R": 0, "G": 1, "B": 2, "Y": 0, "U": 1, "V": 2, "A": 3}
 
 
@@ -45,19 +45,23 @@ def _to_codes(builder: Any, pixel_format: PixelFormat, samples: Any) -> Any:
     return builder.lshr(codes, filled(codes.type, pixel_format.shift))
 
 
-def _fits_a_word(pixel_format: PixelFormat) -> bool:
-    """Whether each pixel has a lane of its own. Shifts and masks then part its colours, for less than shuffles."""
-    return pixel_format.is_rgb and pixel_format.bits == 8
+def _word(pixel_format: PixelFormat, plane: Plane) -> Any:
+    """The integers that each hold one group of a run, or None. Shifts and masks part those for less than shuffles."""
+    size = len(plane.pattern)
+    if pixel_format.bits == 8 and size == len(set(plane.pattern)) > 1:
+        return ir.VectorType(ir.IntType(16 if size == 2 else 32), BLOCK_WIDTH // plane.wide)
+    return None
 
 
 def _component(builder: Any, pixel_format: PixelFormat, plane: Plane, samples: Any, letter: str) -> Any:
     """One component's samples in a run."""
-    positions, size = _positions(plane, letter), len(plane.pattern)
-    if not (_fits_a_word(pixel_format) and samples.type.element == _BYTE):
+    positions, size, word = _positions(plane, letter), len(plane.pattern), _word(pixel_format, plane)
+    if word is None or samples.type.element != _BYTE:
         return shuffle(builder, samples, samples, positions)
-    padded = [pixel * size + min(at, size - 1) for pixel in range(BLOCK_WIDTH) for at in range(4)]
-    words = builder.bitcast(shuffle(builder, samples, samples, padded), _WORDS)
-    return builder.and_(builder.lshr(words, filled(_WORDS, 8 * positions[0])), filled(_WORDS, 255))
+    padded = [group * size + min(at, size - 1) for group in range(word.count) for at in range(word.element.width // 8)]
+    lanes = ir.VectorType(INT, word.count)
+    words = builder.zext(builder.bitcast(shuffle(builder, samples, samples, padded), word), lanes)
+    return builder.and_(builder.lshr(words, filled(lanes, 8 * positions[0])), filled(lanes, 255))
 
 
 def _separate(builder: Any, pixel_format: PixelFormat, runs: dict[Run, Any]) -> list[list[Any]]:
@@ -129,10 +133,13 @@ def component_codes(builder: Any, pixel_format: PixelFormat, run: Run, block: An
 
 def _make_run(builder: Any, pixel_format: PixelFormat, run: Run, block: Any, columns: Any) -> Any:
     plane, parts = pixel_format.planes[run[0]], component_codes(builder, pixel_format, run, block, columns)
-    if _fits_a_word(pixel_format):
-        shifted = (builder.shl(part, filled(_WORDS, 8 * at)) for at, part in enumerate(parts.values()))
-        padded = builder.bitcast(reduce(builder.or_, shifted), ir.VectorType(_BYTE, 4 * BLOCK_WIDTH))
-        return shuffle(builder, padded, padded, [at for at in range(4 * BLOCK_WIDTH) if at % 4 < len(parts)])
+    word = _word(pixel_format, plane)
+    if word is not None:
+        shifted = (builder.shl(part, filled(part.type, 8 * at)) for at, part in enumerate(parts.values()))
+        size = word.element.width // 8
+        words = builder.trunc(reduce(builder.or_, shifted), word)
+        padded = builder.bitcast(words, ir.VectorType(_BYTE, size * word.count))
+        return shuffle(builder, padded, padded, [at for at in range(size * word.count) if at % size < len(parts)])
     if not pixel_format.is_floats:
         sample = ir.IntType(8 * pixel_format.dtype.itemsize)
         parts = {letter: builder.trunc(part, ir.VectorType(sample, part.type.count)) for letter, part in parts.items()}

@@ -62,13 +62,29 @@ def band_parts(step: Any, rise: Any) -> Any:
 
 
 @inline
+def _four_means_below(luma: Any, first: int) -> Any:
+    """`_mean_below` four levels, in one reading of the cells."""
+    a, b, c, d = LEVELS[first], LEVELS[first + 1], LEVELS[first + 2], LEVELS[first + 3]
+    below_a = below_b = below_c = below_d = ZERO
+    for index in range(len(luma)):
+        value = luma[index]
+        below_a, below_b = below_a + (value if value < a else a), below_b + (value if value < b else b)
+        below_c, below_d = below_c + (value if value < c else c), below_d + (value if value < d else d)
+    count = float32(len(luma))
+    return below_a / count, below_b / count, below_c / count, below_d / count
+
+
+@inline
 def _band_levels(luma: Any) -> Any:
     """The mean of the light band and of the highlight band, by integrating the share of cells above each level."""
     light = highlights = mean = ZERO
-    for index in range(1, len(LEVELS)):
-        below = _mean_below(luma, LEVELS[index])
-        parts = band_parts(LEVELS[index] - LEVELS[index - 1], below - mean)
-        light, highlights, mean = light + parts[0], highlights + parts[1], below
+    for first in range(1, len(LEVELS), 4):
+        index = first
+        for below in _four_means_below(luma, first):
+            parts = band_parts(LEVELS[index] - LEVELS[index - 1], below - mean)
+            light, highlights, mean, index = light + parts[0], highlights + parts[1], below, index + 1
+        if not parts[1]:  # Too few cells lie above this level to count, and fewer lie above the next.
+            break
     return light, highlights
 
 
