@@ -19,7 +19,7 @@ _LIGHT_BAND = (float32(0.1), float32(0.5))
 """The brighter half without its brightest tenth: lamps do not make day, nor shadows night."""
 _HIGHLIGHT_BAND = (float32(0.01), float32(0.08))
 LEVELS = np.array([0, *2 * 1.15 ** np.arange(36)], np.float32)
-"""The steps in which the bands are measured. The last is past white."""
+"""The edges of the steps in which the bands are measured. Steps come in fours, and the last ends past white."""
 
 NIGHT_LEVEL, DAY_LEVEL = float32(32), float32(96)
 """Strength falls from the first light level to nothing at the second."""
