@@ -43,6 +43,7 @@ def test_raw_video_goes_through_whole_and_as_the_python_stream_gives_it(enhancer
         ("-o -", b"", "give --size and --pixel-format"),
         ("-o - --size 8x8 --pixel-format i420", b"YUV4MPEG2 W8" * 99, "send raw video"),
         ("-o - --size 8x8 --pixel-format i420", b"short", "check --size and --pixel-format"),
+        ("-o - --size 8x8 --pixel-format i420", b"", "is empty"),
     ],
 )
 def test_what_is_not_raw_video_gets_one_line(arguments, data, message):

@@ -193,6 +193,7 @@ def doctor(*arguments, environment=None):
 def test_doctor_says_which_path_would_run_and_its_self_test_passes():
     report = doctor("--self-test", "--size", "320x180")
     assert "uses the CPU" in report and "Remedy: " in report and "libx264" in report
+    assert ("nvenc" in report) == Path("/dev/nvidiactl").exists()
     assert report.count(" ms\n") == 7 and "Every path passed" in report
     assert "own CUDA kernels for u3lie" in doctor(environment=simulated())
     assert "TensorRT engines" in doctor(environment=SAME)

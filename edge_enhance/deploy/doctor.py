@@ -20,7 +20,8 @@ from ..kernels.vector import LANES
 from . import board
 
 _PACKAGES = ("numpy", "numba", "numba-cuda", "av", "onnx", "onnxruntime", "onnxruntime-gpu", "torch")
-_ENCODERS = ("libx264", "libx265", "libvpx-vp9", "ffv1", "prores_ks", "h264_nvenc", "hevc_nvenc")
+_ENCODERS = ("libx264", "libx265", "libvpx-vp9", "ffv1", "prores_ks")
+_GPU_ENCODERS = ("h264_nvenc", "hevc_nvenc")
 _DECODERS = ("h264", "hevc", "mjpeg", "vp9")
 
 
@@ -103,10 +104,13 @@ def _cameras() -> Iterator[Finding]:
 def _codecs() -> Finding:
     try:
         import av
+
+        from ..media.hardware import has_desktop_codec
     except ImportError:
         return Finding("Codecs", "PyAV is missing", "pip install av")
+    usable = (*_ENCODERS, *filter(has_desktop_codec, _GPU_ENCODERS))
     decoders, encoders = (
-        ", ".join(name for name in names if name in av.codecs_available) for names in (_DECODERS, _ENCODERS)
+        ", ".join(name for name in names if name in av.codecs_available) for names in (_DECODERS, usable)
     )
     remedy = None if "libx264" in encoders else "install PyAV's wheel, or choose another encoder with --codec"
     return Finding("Codecs", f"decodes {decoders}; encodes {encoders}", remedy)

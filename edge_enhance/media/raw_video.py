@@ -50,7 +50,7 @@ class StandardInput(Source):
             yield self._wanted.retag(Frame.from_buffer(data, *self._shape, timestamp=seconds))
         problem = f"{self.name}: ends {filled} bytes into a frame of {len(data)}; check --size and --pixel-format"
         if not index:
-            raise InputError(problem)
+            raise InputError(problem if filled else f"{self.name}: is empty; check the program that writes to it")
         self.notes += [problem] if filled else []
 
 
