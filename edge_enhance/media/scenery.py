@@ -34,7 +34,7 @@ def day_street(random: np.random.Generator) -> Image.Image:
     for x in range(0, _WIDTH, 64):
         draw.rectangle((x, 358, x + 32, 361), (250, 250, 240))
     for x in range(10, _WIDTH, 160):
-        roof = random.choice([(190, 96, 72), (136, 140, 156), (204, 192, 170)])
+        roof = np.asarray(random.choice([(190, 96, 72), (136, 140, 156), (204, 192, 170)]))
         top, width = int(random.integers(90, 150)), int(random.integers(100, 136))
         draw.rectangle((x + 40, 250, x + 62, _ROAD_TOP - 22), (176, 172, 164))
         draw.rectangle((x, top, x + width, 250), tuple(roof))
@@ -42,7 +42,7 @@ def day_street(random: np.random.Generator) -> Image.Image:
         draw.rectangle((x + 20, top + 14, x + 34, top + 28), (60, 60, 64))
     for x in range(30, _WIDTH - 60, 135):
         y = int(random.choice((_ROAD_TOP + 8, _ROAD_BOTTOM - 32)))
-        paint = random.choice([(240, 240, 240), (220, 50, 44), (60, 110, 220), (236, 200, 60)])
+        paint = np.asarray(random.choice([(240, 240, 240), (220, 50, 44), (60, 110, 220), (236, 200, 60)]))
         draw.rounded_rectangle((x, y, x + 56, y + 24), 7, tuple(paint))
         for window in (x + 10, x + 36):
             draw.rectangle((window, y + 3, window + 7, y + 21), (36, 42, 50))
@@ -72,7 +72,7 @@ def _paint_reef(random: np.random.Generator) -> tuple[Image.Image, Image.Image]:
     paint, measure = ImageDraw.Draw(picture), ImageDraw.Draw(distances)
     kinds = [(226, 84, 60), (236, 150, 50), (170, 90, 170), (110, 96, 80), (84, 76, 70), (150, 150, 70)]
     for row in np.sort(random.integers(_HORIZON + 40, _HEIGHT, 70)):
-        column, size, colour = random.integers(_WIDTH), 130 / metres[row], random.choice(kinds)
+        column, size, colour = random.integers(_WIDTH), 130 / metres[row], np.asarray(random.choice(kinds))
         for height in np.sort(random.random(60)):
             x, y = column + random.normal(0, size * (0.55 - 0.4 * height)), row - height * size
             radius, shade = size * random.uniform(0.06, 0.16), random.uniform(0.25, 0.55) + 0.6 * height

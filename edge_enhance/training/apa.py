@@ -23,7 +23,7 @@ def _remap(picture: np.ndarray, channel: int, table: np.ndarray) -> None:
 def pre_enhance(rgb: np.ndarray) -> np.ndarray:
     """APA of an 8-bit RGB picture."""
     ycrcb = cv2.cvtColor(cv2.bilateralFilter(rgb, 5, 75, 75), cv2.COLOR_RGB2YCrCb)
-    _remap(ycrcb, 0, 255 * (_CODES / 255) ** (1 / adaptive_gamma(ycrcb[..., 0].mean() / 255)))
+    _remap(ycrcb, 0, 255 * (_CODES / 255) ** (1 / adaptive_gamma(float(ycrcb[..., 0].mean()) / 255)))
     ycrcb[..., 0] = cv2.createCLAHE(clipLimit=2.5, tileGridSize=(8, 8)).apply(ycrcb[..., 0])
 
     lab = cv2.cvtColor(cv2.cvtColor(ycrcb, cv2.COLOR_YCrCb2RGB), cv2.COLOR_RGB2Lab)
