@@ -39,5 +39,5 @@ def _orthogonal(step: Tensor) -> Tensor:
     matrix, (first, second, third) = matrix / (matrix.norm() + 1e-7), _NEWTON_SCHULZ
     for _ in range(5):
         square = matrix @ matrix.T
-        matrix = first * matrix + (second * square + third * square @ square) @ matrix
+        matrix = matrix.addmm(square.addmm(square, square, beta=second, alpha=third), matrix, beta=first)
     return matrix
