@@ -170,7 +170,7 @@ class Enhancer:
                 self._apply_grid(passes, state)
         return result
 
-    def _apply_curve(self, passes: Passes, state: StreamState | None) -> None:
+    def _apply_curve(self, passes: Any, state: StreamState | None) -> None:
         is_needed = state is not None or self.strength == "auto" or not self.exact
         thumbnail = self._thumbnail(passes) if is_needed else np.empty(0)
         thumbnail = thumbnail if state is None else state.steady_thumbnail(thumbnail)
@@ -183,6 +183,8 @@ class Enhancer:
         memory = NO_MEMORY if state is None else state.curve_memory(passes, strength)
         if self.exact and isinstance(self._estimator, NativeCurve):
             passes.run_network(self._estimator.packed, strength, memory)
+        elif self._gpu is not None and isinstance(self._estimator, NativeCurve):
+            passes.run_estimator(self._estimator.packed, thumbnail, strength, self._cell(passes), memory)
         else:
             passes.apply(self._transform(thumbnail, strength), self._cell(passes), memory)
 
@@ -220,7 +222,7 @@ class Enhancer:
         if is_on_gpu(picture):
             if self._gpu is None or self._full_size is not None:
                 raise InputError("the picture is on the GPU, but this enhancer works on the CPU; copy it to the host")
-            from .backends.gpu.memory import device_frames
+            from .backends.gpu.device_frames import device_frames
 
             return device_frames(picture, out)
         return host_frames(picture, out, self.exact, self._spares)
@@ -230,7 +232,7 @@ class Enhancer:
             return CpuPasses(source, target, self._thread_count())
         from .backends.gpu.passes import GpuPasses
 
-        return GpuPasses(source, target, self._gpu.integrated)
+        return GpuPasses(source, target, self._gpu.integrated, self._thread_count())
 
     def _device_errors(self) -> ContextManager[None]:
         if self._gpu is None:

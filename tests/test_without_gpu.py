@@ -66,8 +66,8 @@ def test_the_stand_in_offers_only_names_that_tensorrt_has(version):
 
 @pytest.mark.parametrize("capability", [72, 87, 90])
 def test_every_kernel_compiles_launches_and_assembles_without_float64(tmp_path, capability):
-    toolkit = Path(sysconfig.get_path("purelib"), "nvidia/cuda_nvcc")
-    if not (toolkit.exists() and shutil.which("gcc")):
+    toolkit = Path(sysconfig.get_path("purelib"), "nvidia", "cuda_nvcc" if capability == 72 else "cu13")
+    if not ((toolkit / "bin/ptxas").exists() and shutil.which("gcc")):
         pytest.skip("needs gcc, and CUDA's compiler from the dev extra or from nvidia-cuda-nvcc-cu11")
     if numba.__version__.startswith("0.58") != (capability == 72):
         pytest.skip("sm_72 goes with Numba 0.58, as on a Xavier")

@@ -21,7 +21,7 @@ SUCCEEDS(cuInit) SUCCEEDS(cuStreamSynchronize) SUCCEEDS(cuCtxSynchronize) SUCCEE
 SUCCEEDS(cuMemFree_v2) SUCCEEDS(cuMemFreeHost) SUCCEEDS(cuStreamDestroy_v2) SUCCEEDS(cuModuleUnload)
 SUCCEEDS(cuLinkDestroy) SUCCEEDS(cuDevicePrimaryCtxRelease) SUCCEEDS(cuIpcOpenMemHandle_v2) SUCCEEDS(anything_else)
 GIVES(cuDeviceGetCount, int, 1) GIVES(cuDeviceGet, int, 0) GIVES(cuCtxGetDevice, int, 0)
-GIVES(cuDriverGetVersion, int, capability() == 72 ? 11040 : 12090) GIVES(cuFuncGetAttribute, int, 0)
+GIVES(cuDriverGetVersion, int, capability() == 72 ? 11040 : 13000) GIVES(cuFuncGetAttribute, int, 0)
 GIVES(cuDevicePrimaryCtxRetain, handle, 8) GIVES(cuCtxGetCurrent, handle, current) GIVES(cuStreamCreate, handle, 16)
 GIVES(cuStreamCreateWithPriority, handle, 16) GIVES(cuModuleLoadDataEx, handle, malloc(1))
 GIVES(cuModuleGetFunction, handle, 8)

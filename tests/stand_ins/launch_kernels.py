@@ -1,7 +1,9 @@
 """Launches every CUDA kernel through the product's own host code, and writes each one's PTX into a folder."""
 
+import re
+import struct
 import sys
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numba
@@ -13,8 +15,8 @@ if numba.__version__.startswith("0.58"):  # It asks CUDA's runtime library, whic
 
 from edge_enhance import Enhancer, Frame
 from edge_enhance.backends import choice
+from edge_enhance.backends.gpu import driver
 from edge_enhance.backends.gpu.probe import find_gpu
-from edge_enhance.kernels.cuda import apply, network, thumbnail
 
 # These launches compute nothing, so the start-up check has to notice.
 assert Enhancer().device == "cpu"
@@ -28,11 +30,12 @@ def launch_all():
             step(picture), step(picture)
         enhance(cuda.to_device(np.zeros((48, 64, 4), np.uint8))).copy_to_host()
     assert int(cuda.stream())
-    for kernel in (apply.apply, apply.sample, apply.copy, network.estimate, thumbnail.shrink):
-        for index, code in enumerate(kernel.inspect_asm().values()):
-            Path(sys.argv[1], f"{kernel.__name__}-{index}.ptx").write_text(code)
+    for index, ((kernel, *_), launcher) in enumerate(vars(driver._local).items()):
+        code = kernel.inspect_asm(launcher.signature)
+        declared = re.findall(r"\.param \.[a-z](\d+)", code.split(".entry")[1].split(")")[0])
+        assert declared == [str(8 * struct.calcsize(letter)) for letter in launcher.layout.format]
+        Path(sys.argv[1], f"{kernel.__name__}-{index}.ptx").write_text(code)
 
 
-thread = threading.Thread(target=launch_all)
-thread.start()
-thread.join()
+with ThreadPoolExecutor(1) as pool:
+    pool.submit(launch_all).result()

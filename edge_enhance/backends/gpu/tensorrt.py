@@ -91,7 +91,7 @@ class PlanRunner:
             if min(largest, default=1) < 1 or (name == self._outputs[0] and dtypes[name] is None):
                 raise EnhanceError(f"its tensor {name!r} is no picture of a known size")
             self._buffers[name] = Buffer(int(np.prod(largest)), dtypes[name] or _WIDEST_DTYPE)
-            self._context.set_tensor_address(name, self._buffers[name].device.__cuda_array_interface__["data"][0])
+            self._context.set_tensor_address(name, int(self._buffers[name].device))
 
     def __call__(self, *arrays: np.ndarray) -> list[np.ndarray]:
         """Only the first output is fetched."""

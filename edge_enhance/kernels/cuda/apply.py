@@ -5,15 +5,16 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from numba import cuda
-from numpy import float32, int32, uint64
+from numpy import float32, int32
 
 from .. import arithmetic, denoise, pixels
 from ..arithmetic import HALF, ONE, ZERO
 from ..denoise import BOX_WIDTH
 from .compiler import helper, kernel, shared
-from .images import clamp, read_pixel, write_quad
+from .images import clamp, read_pixel, read_run, write_box
 
 THREADS = (32, 4)
+_NOTHING = (ZERO,) * 4
 _HISTORY_TOP = float32(2**16 - 1)
 affine, curve, expose = map(shared, (arithmetic.affine, arithmetic.curve, arithmetic.expose))
 to_rgb, to_codes = shared(pixels.to_rgb), shared(pixels.to_codes)
@@ -38,37 +39,45 @@ def launch_shape(width: int, height: int) -> tuple[tuple[int, int], tuple[int, i
 
 
 @helper
-def _between(position: int, cell: Any, count: int) -> Any:
-    place = clamp((float32(position) + HALF) / cell - HALF, ZERO, float32(count - 1))
-    before = int32(place)
-    return before, min(before + 1, count - 1), place - float32(before)
+def _place(position: int, size: int, cell: Any, count: int) -> Any:
+    """Where a pixel lies among the transform's cells."""
+    return clamp((float32(int32(min(position, size - 1))) + HALF) / cell - HALF, ZERO, float32(count - 1))
 
 
 @helper
-def _corners(shape: Any, traits: Any, x: int, y: int) -> Any:
-    left, right, across = _between(min(x, traits.width - 1), shape.cell, shape.columns)
-    upper, lower, down = _between(min(y, traits.height - 1), shape.cell, shape.rows)
-    upper, lower, size = upper * shape.columns, lower * shape.columns, shape.channels
-    return (upper + left) * size, (upper + right) * size, (lower + left) * size, (lower + right) * size, across, down
+def _between(values: Any, upper: int, lower: int, down: Any) -> Any:
+    return values[upper] + (values[lower] - values[upper]) * down
 
 
 @helper
-def _value(values: Any, corners: Any, channel: int) -> Any:
-    a, b = values[uint64(corners[0] + channel)], values[uint64(corners[1] + channel)]
-    c, d = values[uint64(corners[2] + channel)], values[uint64(corners[3] + channel)]
-    upper = a + (b - a) * corners[4]
-    return upper + (c + (d - c) * corners[4] - upper) * corners[5]
+def _nearer(sums: Any, found: Any, distance: Any) -> Any:
+    share = max(ONE - abs(distance), ZERO)
+    a, b, c, d = sums
+    return a + found[0] * share, b + found[1] * share, c + found[2] * share, d + found[3] * share
 
 
 @helper
-def _three(values: Any, corners: Any, first: int) -> Any:
-    return _value(values, corners, first), _value(values, corners, first + 1), _value(values, corners, first + 2)
-
-
-@helper
-def _grid_colour(values: Any, corners: Any, first: int, rgb: Any) -> Any:
-    red, green, blue = _three(values, corners, first)
-    return affine(rgb[0], rgb[1], rgb[2], (red, green, blue, _value(values, corners, first + 3)))
+def _enlarged(transform: Any, y: int, channels: Any) -> Any:
+    """Four of the transform's channels at each pixel of a run. The pixels share the loads of the columns near them."""
+    values, shape, places, height = transform
+    row = _place(y, height, shape.cell, shape.rows)
+    above, step = int32(row), shape.columns * shape.channels
+    below, down = min(above + 1, shape.rows - 1), row - float32(above)
+    a = b = c = d = _NOTHING
+    column = int32(places[0])
+    upper, lower = above * step + column * shape.channels, below * step + column * shape.channels
+    at = float32(column)
+    while at - ONE < places[3]:
+        found = (
+            _between(values, upper + channels[0], lower + channels[0], down),
+            _between(values, upper + channels[1], lower + channels[1], down),
+            _between(values, upper + channels[2], lower + channels[2], down),
+            _between(values, upper + channels[3], lower + channels[3], down),
+        )
+        a, b = _nearer(a, found, places[0] - at), _nearer(b, found, places[1] - at)
+        c, d = _nearer(c, found, places[2] - at), _nearer(d, found, places[3] - at)
+        upper, lower, at = upper + shape.channels, lower + shape.channels, at + ONE
+    return a, b, c, d
 
 
 @helper
@@ -93,28 +102,57 @@ def _measures(source: Any, history: Any, traits: Any, blend: Any, left: int, top
 
 
 @helper
-def _pixel(frame: Any, x: int, y: int, measures: Any) -> Any:
-    """A pixel's codes for the target, and for the history."""
-    source, history, traits, blend, denoising, values, shape, exposure = frame
-    corners, is_curve = _corners(shape, traits, x, y), shape.channels == 3
-    if denoising:
-        upper = _corners(shape, traits, x, y - y % 2)
-        if is_curve:
-            need = curve_need(_value(values, upper, 1))
-        else:
-            need = grid_need(_value(values, upper, 0), _value(values, upper, 5))
-        codes, changes = _changes(source, history, traits, blend, x, y)
-        codes = mixed(traits, codes, changes, kept_share(blend, measures[0], measures[1], need))
-    else:
-        codes = read_pixel(source, traits, x, y, traits.unit)
+def _kept(blend: Any, measures: Any, found: Any, is_curve: bool) -> Any:
+    need = curve_need(found[0]) if is_curve else grid_need(found[0], found[1])
+    return kept_share(blend, measures[0], measures[1], need)
+
+
+@helper
+def _denoised(history: Any, traits: Any, blend: Any, x: int, y: int, codes: Any, kept: Any) -> Any:
+    return mixed(traits, codes, differences(blend, read_pixel(history, traits, x, y, ONE), codes), kept)
+
+
+@helper
+def _denoised_run(history: Any, traits: Any, blend: Any, x: int, y: int, run: Any, kept: Any) -> Any:
+    return (
+        _denoised(history, traits, blend, x, y, run[0], kept[0]),
+        _denoised(history, traits, blend, x + 1, y, run[1], kept[1]),
+        _denoised(history, traits, blend, x + 2, y, run[2], kept[2]),
+        _denoised(history, traits, blend, x + 3, y, run[3], kept[3]),
+    )
+
+
+@helper
+def _curved(traits: Any, codes: Any, amounts: Any, exposure: Any) -> Any:
     rgb = to_rgb(traits, codes[0], codes[1], codes[2])
-    if is_curve:
-        red, green, blue = expose(rgb[0], exposure[0]), expose(rgb[1], exposure[1]), expose(rgb[2], exposure[2])
-        after = curve(red, green, blue, _three(values, corners, 0))
-    else:
-        red, green = _grid_colour(values, corners, 0, rgb), _grid_colour(values, corners, 4, rgb)
-        after = red, green, _grid_colour(values, corners, 8, rgb)
-    return to_codes(traits, codes, rgb, after), codes
+    red, green, blue = expose(rgb[0], exposure[0]), expose(rgb[1], exposure[1]), expose(rgb[2], exposure[2])
+    return to_codes(traits, codes, rgb, curve(red, green, blue, amounts))
+
+
+@helper
+def _mapped(traits: Any, codes: Any, red: Any, green: Any, blue: Any) -> Any:
+    a, b, c = rgb = to_rgb(traits, codes[0], codes[1], codes[2])
+    return to_codes(traits, codes, rgb, (affine(a, b, c, red), affine(a, b, c, green), affine(a, b, c, blue)))
+
+
+@helper
+def _enhanced(traits: Any, transform: Any, exposure: Any, y: int, run: Any) -> Any:
+    if transform[1].channels == 3:
+        amounts = _enlarged(transform, y, (0, 1, 2, 2))
+        return (
+            _curved(traits, run[0], amounts[0], exposure),
+            _curved(traits, run[1], amounts[1], exposure),
+            _curved(traits, run[2], amounts[2], exposure),
+            _curved(traits, run[3], amounts[3], exposure),
+        )
+    red, green = _enlarged(transform, y, (0, 1, 2, 3)), _enlarged(transform, y, (4, 5, 6, 7))
+    blue = _enlarged(transform, y, (8, 9, 10, 11))
+    return (
+        _mapped(traits, run[0], red[0], green[0], blue[0]),
+        _mapped(traits, run[1], red[1], green[1], blue[1]),
+        _mapped(traits, run[2], red[2], green[2], blue[2]),
+        _mapped(traits, run[3], red[3], green[3], blue[3]),
+    )
 
 
 @kernel
@@ -131,19 +169,36 @@ def apply(
     top: int,
     bottom: int,
 ) -> None:
-    """Rows `top` to `bottom`. `target` may be `source`: a quad is read whole before it is written."""
-    left, y = cuda.grid(2)
-    left, y = left * BOX_WIDTH, top + 2 * y
-    if left >= traits.width or y >= bottom:
+    """Rows `top` to `bottom`. `target` may be `source`: a box is read whole before it is written."""
+    x, y = cuda.grid(2)
+    x, y, width, is_curve = x * BOX_WIDTH, top + 2 * y, traits.width, shape.channels == 3
+    if x >= width or y >= bottom:
         return
-    frame = (source, history, traits, blend, denoising, values, shape, exposure)
-    measures = _measures(source, history, traits, blend, left, y) if denoising else (ZERO, ZERO, ZERO)
-    for x in range(left, min(left + BOX_WIDTH, traits.width), 2):
-        a, b = _pixel(frame, x, y, measures), _pixel(frame, x + 1, y, measures)
-        c, d = _pixel(frame, x, y + 1, measures), _pixel(frame, x + 1, y + 1, measures)
-        write_quad(target, traits, x, y, (a[0], b[0], c[0], d[0]), (ONE, traits.top, traits.unit))
-        if denoising:
-            write_quad(history, traits, x, y, (a[1], b[1], c[1], d[1]), (blend.to_history, _HISTORY_TOP, ONE))
+    upper, lower = read_run(source, traits, x, y), read_run(source, traits, x, y + 1)
+    places = (
+        _place(x, width, shape.cell, shape.columns),
+        _place(x + 1, width, shape.cell, shape.columns),
+        _place(x + 2, width, shape.cell, shape.columns),
+        _place(x + 3, width, shape.cell, shape.columns),
+    )
+    transform = (values, shape, places, traits.height)
+    if denoising:
+        measures = _measures(source, history, traits, blend, x, y)
+        found = _enlarged(transform, y, (1, 1, 1, 1) if is_curve else (0, 5, 5, 5))
+        kept = (
+            _kept(blend, measures, found[0], is_curve),
+            _kept(blend, measures, found[1], is_curve),
+            _kept(blend, measures, found[2], is_curve),
+            _kept(blend, measures, found[3], is_curve),
+        )
+        upper = _denoised_run(history, traits, blend, x, y, upper, kept)
+        lower = _denoised_run(history, traits, blend, x, y + 1, lower, kept)
+        write_box(history, traits, x, y, upper, lower, (blend.to_history, _HISTORY_TOP, ONE))
+    upper, lower = (
+        _enhanced(traits, transform, exposure, y, upper),
+        _enhanced(traits, transform, exposure, y + 1, lower),
+    )
+    write_box(target, traits, x, y, upper, lower, (ONE, traits.top, traits.unit))
 
 
 @kernel

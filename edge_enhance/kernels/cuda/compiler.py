@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any, Callable
 
+import numpy as np
 from numba import config, cuda
 
 from ..compiler import KernelCache
 from ..translation import translator
 
-# Thumbnails make small grids, which Numba would warn of at each launch.
-warnings.filterwarnings("ignore", message=r".*Grid size \d+ will likely result in GPU under-utilization")
+# NumPy 2.5 dropped this name, and numba-cuda 0.30 compiles nothing without it.
+vars(np).setdefault("row_stack", np.vstack)
 
 _MOST_REGISTERS = 168
 """With more, a block of the network kernel might not fit on a multiprocessor, and would fail to launch."""

@@ -21,6 +21,7 @@ THREADS = (20, 16)
 """Their tile takes 45 KB of the 48 that every GPU offers."""
 _COLUMNS, _ROWS = 2 * THREADS[0], 2 * THREADS[1]
 _TILE = (WIDTH, _ROWS + 2, _COLUMNS + 2)
+_HALF_ROW = THREADS[0] + 1
 _YIELD = (_COLUMNS - 2 * LAYER_COUNT, _ROWS - 2 * LAYER_COUNT)
 _SUMS, _MAP_SUMS = (WIDTH, 4), (3, 4)
 _1, _2, _3, _4, _5, _6, _7 = WEIGHT_STARTS[:LAYER_COUNT]
@@ -32,11 +33,17 @@ def launch_shape(width: int, height: int) -> tuple[tuple[int, int], tuple[int, i
 
 
 @helper
-def _filtered(plane: Any, y: int, x: int, weights: Any, at: int) -> Any:
+def _column(thread: int, right: int) -> Any:
+    """A tile's even columns come before its odd ones, so that neighbouring threads meet different memory banks."""
+    return uint64(thread + (right % 2 * _HALF_ROW + right // 2))
+
+
+@helper
+def _filtered(plane: Any, y: int, thread: int, right: int, weights: Any, at: int) -> Any:
     """The first tap is 1: see `pack_weights`."""
-    total = plane[uint64(y), uint64(x)]
+    total = plane[uint64(y), _column(thread, right)]
     for tap in range(1, TAPS + 1):
-        total += plane[uint64(y + tap % 3), uint64(x + tap // 3)] * weights[uint64(at + tap - 1)]
+        total += plane[uint64(y + tap % 3), _column(thread, right + tap // 3)] * weights[uint64(at + tap - 1)]
     return total
 
 
@@ -46,8 +53,8 @@ def _add(sums: Any, outputs: int, tile: Any, count: int, weights: Any, at: int, 
         x, y = place[0], place[1]
         for channel in range(count):
             plane = tile[channel]
-            a, b = _filtered(plane, y, x, weights, at), _filtered(plane, y, x + 1, weights, at)
-            c, d = _filtered(plane, y + 1, x, weights, at), _filtered(plane, y + 1, x + 1, weights, at)
+            a, b = _filtered(plane, y, x, 0, weights, at), _filtered(plane, y, x, 1, weights, at)
+            c, d = _filtered(plane, y + 1, x, 0, weights, at), _filtered(plane, y + 1, x, 1, weights, at)
             for output in range(outputs):
                 weight = weights[uint64(at + TAPS + output)]
                 sums[output, 0] += a * weight
@@ -85,7 +92,7 @@ def _publish(tile: Any, sums: Any, traits: Any, place: Any) -> None:
         inside = _inside(traits, place[2] + right, place[3] + down)
         for channel in range(WIDTH):
             value = max(sums[channel, pixel], ZERO) if inside else ZERO
-            tile[channel, uint64(place[1] + 1 + down), uint64(place[0] + 1 + right)] = value
+            tile[channel, uint64(place[1] + 1 + down), _column(place[0], 1 + right)] = value
 
 
 @kernel
@@ -96,7 +103,7 @@ def estimate(source: Any, traits: Any, exposure: Any, weights: Any, strength: An
     sixth, seventh = cuda.local.array(_SUMS, types.float32), cuda.local.array(_MAP_SUMS, types.float32)
     column, row = 2 * cuda.threadIdx.x, 2 * cuda.threadIdx.y
     x, y = cuda.blockIdx.x * _YIELD[0] + column - LAYER_COUNT, cuda.blockIdx.y * _YIELD[1] + row - LAYER_COUNT
-    place = (column, row, x, y, x >= -1 and y >= -1 and x < traits.width and y < traits.height)
+    place = (cuda.threadIdx.x, row, x, y, x >= -1 and y >= -1 and x < traits.width and y < traits.height)
     for pixel in range(4):
         right, down = pixel % 2, pixel // 2
         rgb = (ZERO, ZERO, ZERO)
@@ -104,7 +111,7 @@ def estimate(source: Any, traits: Any, exposure: Any, weights: Any, strength: An
             codes = read_pixel(source, traits, x + right, y + down, traits.unit)
             rgb = to_rgb(traits, codes[0], codes[1], codes[2])
         for channel in range(3):
-            tile[channel, row + 1 + down, column + 1 + right] = expose(rgb[channel], exposure[channel])
+            tile[channel, row + 1 + down, _column(place[0], 1 + right)] = expose(rgb[channel], exposure[channel])
 
     for stage in range(LAYER_COUNT - 1):
         cuda.syncthreads()

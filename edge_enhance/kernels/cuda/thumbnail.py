@@ -16,9 +16,9 @@ THREADS = 128
 to_rgb = shared(pixels.to_rgb)
 
 
-def launch_shape(rows: int, columns: int, cell: int) -> tuple[tuple[int, int], int]:
+def launch_shape(rows: int, columns: int, cell: int) -> tuple[tuple[int, int], tuple[int, int]]:
     cells = min(THREADS // min(cell, THREADS), columns)
-    return (-(-columns // cells), rows), cells * min(cell, THREADS)
+    return (-(-columns // cells), rows), (cells * min(cell, THREADS), 1)
 
 
 @kernel

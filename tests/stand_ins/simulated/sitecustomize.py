@@ -1,5 +1,6 @@
-"""Gives Numba's CUDA simulator the few things it lacks. With this folder on PYTHONPATH, it runs as Python starts."""
+"""Puts Numba's CUDA simulator in the driver's place. With this folder on PYTHONPATH, it runs as Python starts."""
 
+import ctypes
 import os
 import threading
 from types import SimpleNamespace
@@ -9,23 +10,27 @@ os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
 import numpy as np
 from numba import cuda
 
+from edge_enhance.backends.gpu import driver
+
 DeviceArray = type(cuda.device_array(1))
-Kernel = type(cuda.jit(lambda: None))
-launch, configure, lock = Kernel.__call__, Kernel.__getitem__, threading.Lock()
+lock = threading.Lock()
 
 
-def configured(kernel, shape):
-    """The simulator keeps the running kernel in a global, so launches from two threads take turns."""
-
-    def call(*arguments):
-        with lock:
-            launch(configure(kernel, shape), *arguments)
-
-    return call
+class Mapped(np.ndarray):
+    __cuda_array_interface__ = np.ndarray.__array_interface__
 
 
-def from_interface(described, owner=None):
-    return DeviceArray(np.asarray(SimpleNamespace(__array_interface__=described, owner=owner)))
+def with_arrays(value):
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(map(with_arrays, value))
+    if isinstance(value, driver.Pointer):
+        return np.frombuffer((ctypes.c_char * (value.count * value.dtype.itemsize)).from_address(value), value.dtype)
+    return value
+
+
+def launch(kernel, shape, stream, *arguments):
+    with lock:  # The simulator keeps the running kernel in a global.
+        kernel[shape](*with_arrays(arguments))
 
 
 type(cuda.current_context()).device = SimpleNamespace(
@@ -33,7 +38,9 @@ type(cuda.current_context()).device = SimpleNamespace(
     INTEGRATED=bool(os.environ.get("STAND_IN_INTEGRATED")),
     compute_capability=tuple(map(int, os.environ.get("STAND_IN_CAPABILITY", "87"))),
 )
-Kernel.__getitem__ = configured
+driver.launch, driver.synchronize = launch, lambda stream: None
+driver.upload = lambda device, host, size, stream: ctypes.memmove(device, host, size)
+driver.download = lambda device, host, size, stream: ctypes.memmove(host, device, size)
 DeviceArray.__cuda_array_interface__ = property(lambda array: array._ary.__array_interface__)
-cuda.from_cuda_array_interface, cuda.mapped_array = from_interface, np.empty
+cuda.mapped_array = Mapped
 cuda.stream.__int__ = lambda stream: id(stream)
