@@ -78,3 +78,11 @@ def test_training_without_pytorch_names_the_extra(site, tmp_path):
     result = run(site, tmp_path, "train u3lie .")
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert ".[train]" in result.stderr
+
+
+def test_a_warm_start_does_not_import_the_compiler():
+    code = """import sys, numpy, edge_enhance
+brightened = edge_enhance.Enhancer(device="cpu").stream()(numpy.full((48, 64, 3), 20, "uint8"))
+print(brightened.min() > 20, "numba.np.arraymath" in sys.modules)"""
+    said = [subprocess.check_output([sys.executable, "-c", code], text=True) for _ in range(2)]
+    assert said[1].split() == ["True", "False"]

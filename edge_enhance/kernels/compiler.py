@@ -17,6 +17,7 @@ from typing import Any, Callable
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 from ..files import cache_root
@@ -75,6 +76,13 @@ class KernelCache(NullCache):
             self._files.save_overload(signature, compiled)
 
 
+class _CpuFiles(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all of its compiler, and SciPy where that is installed. A hit needs neither."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
 @lru_cache(maxsize=None)
 def _announce() -> None:
     if cache_folder() is None:
@@ -86,5 +94,5 @@ def _announce() -> None:
 def kernel(function: Callable[..., Any]) -> Any:
     """Marks an entry point. It releases the interpreter lock, and is compiled once for each pixel format it meets."""
     dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
-    dispatcher._cache = KernelCache(lambda: FunctionCache(function))
+    dispatcher._cache = KernelCache(lambda: _CpuFiles(function))
     return dispatcher
