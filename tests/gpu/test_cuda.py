@@ -24,7 +24,7 @@ def test_each_pass_matches_the_cpu(name, mapped, sizes, monkeypatch):
     monkeypatch.setattr(passes, "LEAST_BAND_PIXELS", 200)
     random = np.random.default_rng(0)
     for width, height in sizes:
-        width += width % 2 * (name == "yuyv422")
+        width += width % 2 * (name == "yuyv422") + -width % 4 * (name == "rgb24" and mapped)  # That goes as words.
         frame, cell = random_frame(name, width, height, matrix="bt709"), 8 if mapped else 132
         for transform_of in (
             lambda shape: random.uniform(-0.3, 0.1, (3, *shape)),

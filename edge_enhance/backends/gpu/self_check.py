@@ -14,7 +14,7 @@ from ..estimators import NativeCurve
 from ..passes import CpuPasses
 from .probe import SETUP_REMEDY, Gpu, find_gpu
 
-_WIDTH, _HEIGHT, _CELL = 38, 14, 4
+_WIDTH, _HEIGHT, _CELL = 40, 14, 4
 
 
 @lru_cache(maxsize=None)
@@ -37,14 +37,15 @@ def _largest_difference(gpu: Gpu) -> float:
 
     random, weights = np.random.default_rng(0), load_weights("u3lie")
     planes = [random.integers(16, 90, (_HEIGHT, _WIDTH)), random.integers(118, 138, (_HEIGHT // 2, _WIDTH))]
-    source = Frame([plane.astype(np.uint8) for plane in planes], "nv12")
+    # RGB is moved as words, and every other format sample by sample.
+    rgb = Frame(random.integers(0, 256, (_HEIGHT, _WIDTH, 3), np.uint8), "rgb24")
+    sources = Frame([plane.astype(np.uint8) for plane in planes], "nv12"), rgb
     grid = np.float32(np.eye(3, 4).reshape(12, 1, 1) + random.uniform(-0.2, 0.5, (12, 2, 5)))
     results = []
     for on_gpu in (False, True):
-        targets = source.empty_like(), source.empty_like()
-        first, second = (
-            GpuPasses(source, target, gpu.integrated) if on_gpu else CpuPasses(source, target, 1) for target in targets
-        )
+        targets = [source.empty_like() for source in sources]
+        pairs = zip(sources, targets)
+        first, second = (GpuPasses(*pair, gpu.integrated) if on_gpu else CpuPasses(*pair, 1) for pair in pairs)
         estimator = (GpuCurve if on_gpu else NativeCurve)(weights, "u3lie")
         first.apply(estimator.estimate(first.thumbnail(_CELL), 1), _CELL, NO_MEMORY)
         second.apply(np.asarray(grid), 2 * _CELL, NO_MEMORY)
