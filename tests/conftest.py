@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,9 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # These tests pin the CPU's results. tests/gpu/run sets the variable, and tests the GPU against them.
 if not os.environ.get("EDGE_ENHANCE_TEST_GPU"):
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+# A shell's background job ignores Ctrl-C, and so would every command that a test starts and then interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The first example of a format compiles its kernels.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
