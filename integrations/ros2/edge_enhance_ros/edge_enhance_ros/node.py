@@ -65,5 +65,9 @@ def main() -> None:
             rclpy.spin(EnhanceNode())
     except EnhanceError as error:
         sys.exit(f"error: {error}")
+    except Exception:
+        # A signal ends the context from another thread, and whichever call of rclpy is under way then fails.
+        if rclpy.ok():
+            raise
     finally:
         rclpy.try_shutdown()
