@@ -181,10 +181,11 @@ class Enhancer:
             passes.copy()
             return
         memory = NO_MEMORY if state is None else state.curve_memory(passes, strength)
-        if self.exact and isinstance(self._estimator, NativeCurve):
-            passes.run_network(self._estimator.packed, strength, memory)
-        elif self._gpu is not None and isinstance(self._estimator, NativeCurve):
-            passes.run_estimator(self._estimator.packed, thumbnail, strength, self._cell(passes), memory)
+        estimator = self._estimator  # Another thread may put an engine in its place.
+        if self.exact and isinstance(estimator, NativeCurve):
+            passes.run_network(estimator.packed, strength, memory)
+        elif self._gpu is not None and isinstance(estimator, NativeCurve):
+            passes.run_estimator(estimator.packed, thumbnail, strength, self._cell(passes), memory)
         else:
             passes.apply(self._transform(thumbnail, strength), self._cell(passes), memory)
 
