@@ -1,4 +1,4 @@
-"""The driver calls that every frame makes. Numba's wrappers of them take several times as long as the kernels do."""
+"""The driver calls that every frame makes. Numba's wrappers of them cost many times as much on the host."""
 
 from __future__ import annotations
 
